@@ -1,0 +1,62 @@
+"""Spider arguments (`-a`) as typed models: one place for validation, help and docs."""
+
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+
+from albumcrawl.errors import BadInput
+
+
+def split_commas(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    return [part.strip() for part in re.split("[,，、]", value) if part.strip()]
+
+
+#: A list typed with ASCII or Chinese commas.
+CommaList = Annotated[list[str], BeforeValidator(split_commas)]
+
+
+class Model(BaseModel):
+    """Input from the user. Unknown keys are mistakes."""
+
+    model_config = ConfigDict(extra="forbid", defer_build=True, str_strip_whitespace=True)
+
+    @classmethod
+    def parse(cls, values: Mapping[str, Any], what: str = "argument") -> Self:
+        """Validate `values`, or raise `BadInput` with the first mistake and its key."""
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            mistakes = sorted(error.errors(), key=lambda e: e["type"] != "extra_forbidden")
+            mistake = mistakes[0]
+        key = ".".join(map(str, mistake["loc"]))
+        if mistake["type"] == "extra_forbidden":
+            known = f" Known: {', '.join(cls.model_fields)}." if len(mistake["loc"]) == 1 else ""
+            raise BadInput(f"Unknown {what} {key!r}.{known}")
+        if mistake["type"] == "missing":
+            raise BadInput(f"The {what} {key!r} is required.")
+        message = mistake["msg"].removeprefix("Value error, ").rstrip(".")
+        raise BadInput(f"Bad {what} {key!r}: {message}." if key else f"{message}.")
+
+
+class SpiderArgs(Model):
+    """A spider's arguments. Give each field a `description`. One named `limit` is enforced."""
+
+    def crawl_key(self) -> Any:
+        """The JSON value that says what to visit. Runs with equal keys share one queue."""
+        return self.model_dump(mode="json", exclude={"limit"})
+
+
+class Login(Model):
+    """A form that is posted once for each identity, before the first page of its site."""
+
+    url: str
+    #: Field values may name environment variables, as in `${SITE_PASSWORD}`.
+    form: dict[str, str]
+    #: The page that holds the form, if its hidden fields or cookies are needed.
+    page: str | None = None
+    #: Text that the answer holds only after a good login.
+    success: str | None = None

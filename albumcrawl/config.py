@@ -1,0 +1,73 @@
+"""albumcrawl's own settings. `-s` wins, then the environment, then the spider's default."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+import platformdirs
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, field_validator
+from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
+
+from albumcrawl.args import Model, split_commas
+
+UserPath = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+
+
+def _pairs(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    return dict(pair.lower().partition("=")[::2] for pair in split_commas(value))
+
+
+class Config(Model):
+    """The validated settings. docs/settings.md explains each one."""
+
+    model_config = ConfigDict(allow_inf_nan=False, frozen=True)
+
+    MONGO_URI: str | None = Field(None, repr=False)
+    REDIS_URL: str | None = Field(None, repr=False)
+    MONGO_DATABASE: str = "albumcrawl"
+    ALBUMCRAWL_HOME: UserPath = Field(
+        default_factory=lambda: platformdirs.user_data_path("albumcrawl")
+    )
+    ARCHIVE_MAX_MB: float = Field(10_000, ge=0)
+
+    HOST_RATE: float = Field(2, ge=0)
+    HOST_PRIORITIES: Annotated[
+        dict[str, Annotated[int, Field(ge=-100, le=100)]], BeforeValidator(_pairs)
+    ] = {}
+    BACKOFF_STEP: float = Field(30, gt=0)
+    BACKOFF_MAX_TRIES: int = Field(30, ge=1)
+    RETRY_TIMES: int = Field(3, ge=0)
+    RETRY_DELAY: float = Field(10, ge=0)
+    FIRST_ANSWER_SECONDS: float = Field(23, gt=0)
+    ROBOTSTXT_OBEY: bool = True
+
+    FRONTIER_LEASE_SECONDS: float = Field(60, ge=1)
+    FRONTIER_WAIT: bool = False
+    FRONTIER_MAX_PENDING: int = Field(0, ge=0)
+    FRONTIER_BLOOM_CAPACITY: int = Field(0, ge=0, le=10**10)
+    FRONTIER_BLOOM_ERROR_RATE: float = Field(0.001, ge=1e-9, lt=1)
+
+    PROXY_FILE: UserPath | None = None
+    COOKIES_ENABLED: bool = False
+    COOKIES_FILE: UserPath | None = None
+    BROWSER_PATH: UserPath | None = None
+
+    @field_validator("MONGO_DATABASE")
+    @classmethod
+    def _usable_name(cls, name: str) -> str:
+        if not 0 < len(name.encode()) < 64 or set(name) & set('/\\. "$*<>:|?[]'):
+            raise ValueError("use up to 63 letters, digits, '-' and '_'")
+        return name
+
+    @classmethod
+    def from_settings(cls, settings: BaseSettings) -> Self:
+        values = {}
+        for name in cls.model_fields:
+            priority = settings.getpriority(name) or 0
+            if priority < SETTINGS_PRIORITIES["cmdline"] and os.environ.get(name):
+                values[name] = os.environ[name]
+            elif priority > SETTINGS_PRIORITIES["default"] and settings[name] not in (None, ""):
+                values[name] = settings[name]
+        return cls.parse(values, "setting")

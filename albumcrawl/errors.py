@@ -1,0 +1,45 @@
+"""The ways in which a command or a page ends badly. Each message is one line for the user."""
+
+from scrapy.exceptions import IgnoreRequest
+
+
+class Fatal(Exception):
+    """Ends the command with exit status 1. Raised by a callback, it leaves the page pending."""
+
+    exit_status = 1
+
+
+class BadInput(Fatal):
+    """A wrong argument, setting or file."""
+
+    exit_status = 2
+
+
+class Unavailable(Fatal):
+    """MongoDB or Redis cannot be used just now. A running crawl waits for it."""
+
+
+class PageEnd(IgnoreRequest):
+    """Raised by a parser, callback or downloader middleware to set a page's state in `pages`."""
+
+    state = "failed"
+
+
+class UnknownLayout(PageEnd):
+    """The page is not what the parser knows. Many in a row set off the layout alarm."""
+
+
+class Gone(PageEnd):
+    """The page says that it does not exist."""
+
+    state = "missing"
+
+
+class Skipped(PageEnd):
+    """The page was left out on purpose."""
+
+    state = "skipped"
+
+
+class Disallowed(Skipped):
+    """robots.txt forbids the page."""

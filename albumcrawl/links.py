@@ -1,0 +1,63 @@
+"""What a callback can yield besides items and `Request`s."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+
+class Budget(NamedTuple):
+    """At most `limit` pages are fetched on `name`, by all workers together, in one pass.
+
+    It is spent when a page is fetched, not when it is queued, and a page waits for the ones in
+    flight, which may `Refill` it. A page beyond it is recorded as skipped, with `reason`.
+    """
+
+    name: str
+    limit: int
+    reason: str
+
+
+class Refill(NamedTuple):
+    """This page gave something new: the budget `name` starts again from nothing."""
+
+    name: str
+
+
+class Links:
+    """URLs to visit. Like one `Request` each, but the seen ones cost next to nothing.
+
+    `cb_kwargs` and `meta` must be JSON. Besides Scrapy's own keys (`dont_redirect`,
+    `download_timeout`, `download_maxsize`, `handle_httpstatus_list`…), `meta` may hold:
+
+    - `guess`: the URL may well not exist, so 401, 403, 418 and 5xx end it as missing.
+    - `dont_retry`: a download error goes straight to the errback and blames no host.
+    - `once`: do not fetch it if any crawl, in any run, has fetched it as `once` before.
+
+    A plain `Request` may carry the same keys, and `budgets`.
+    """
+
+    def __init__(
+        self,
+        urls: Iterable[str],
+        callback: Callable[..., Any] | None = None,
+        *,
+        errback: Callable[..., Any] | None = None,
+        cb_kwargs: Mapping[str, Any] | None = None,
+        meta: Mapping[str, Any] | None = None,
+        priority: int = 0,
+        budgets: Sequence[Budget] = (),
+        first: bool = False,
+        dont_filter: bool = False,
+    ) -> None:
+        self.urls = list(urls)
+        self.callback = callback
+        self.errback = errback
+        self.cb_kwargs = dict(cb_kwargs or {})
+        self.meta = dict(meta or {})
+        self.priority = priority
+        self.budgets = budgets
+        #: Go before the host's waiting pages of the same priority, instead of after them.
+        self.first = first
+        self.dont_filter = dont_filter
+
+    def __repr__(self) -> str:
+        return f"Links({self.urls!r})"

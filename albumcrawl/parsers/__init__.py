@@ -1,0 +1,1 @@
+"""Page in, values out: no I/O and no clock."""

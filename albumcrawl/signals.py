@@ -1,0 +1,4 @@
+"""albumcrawl's own Scrapy signals."""
+
+#: A host refused a request. Argument: `request`.
+blocked = object()

@@ -1,0 +1,1 @@
+"""What to visit: one short file per spider."""

@@ -1,0 +1,1 @@
+"""Records, the page ledger and the archive."""

@@ -1,0 +1,47 @@
+import uuid
+
+import pytest
+from hypothesis import settings
+
+from albumcrawl import services
+from tests.harness import Project
+from tests.web import Web
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+def serve(home):
+    try:
+        yield {
+            "MONGO_URI": services.start("mongodb", home),
+            "REDIS_URL": services.start("redis", home),
+        }
+    finally:
+        services.stop("mongodb", home)
+        services.stop("redis", home)
+
+
+@pytest.fixture(scope="session")
+def servers(tmp_path_factory):
+    """A real mongod and redis-server, got the way a first crawl gets them."""
+    yield from serve(tmp_path_factory.mktemp("servers"))
+
+
+@pytest.fixture
+def web():
+    with Web() as web:
+        yield web
+
+
+@pytest.fixture
+def project(servers, web, tmp_path):
+    """Runs `scrapy` commands against `web`, with an empty database and an empty Redis."""
+    own = {"MONGO_DATABASE": f"test_{uuid.uuid4().hex[:12]}", "ALBUMCRAWL_HOME": tmp_path / "home"}
+    project = Project(servers | web.env | own)
+    project.redis.flushall()
+    database = project.db.name
+    yield project
+    project.close()
+    with Project(servers | own).db.client as client:
+        client.drop_database(database)
