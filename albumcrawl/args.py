@@ -1,8 +1,8 @@
 """Spider arguments (`-a`) as typed models: one place for validation, help and docs."""
 
 import re
-from collections.abc import Mapping
-from typing import Annotated, Any, Self
+from collections.abc import Collection, Mapping
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
@@ -25,10 +25,10 @@ class Model(BaseModel):
     model_config = ConfigDict(extra="forbid", defer_build=True, str_strip_whitespace=True)
 
     @classmethod
-    def parse(cls, values: Mapping[str, Any], what: str = "argument") -> Self:
+    def parse(cls, values: Mapping[str, Any], what: str = "argument", context: Any = None) -> Self:
         """Validate `values`, or raise `BadInput` with the first mistake and its key."""
         try:
-            return cls.model_validate(values)
+            return cls.model_validate(values, context=context)
         except ValidationError as error:
             mistakes = sorted(error.errors(), key=lambda e: e["type"] != "extra_forbidden")
             mistake = mistakes[0]
@@ -43,7 +43,16 @@ class Model(BaseModel):
 
 
 class SpiderArgs(Model):
-    """A spider's arguments. Give each field a `description`. One named `limit` is enforced."""
+    """A spider's arguments. One named `limit` is enforced."""
+
+    #: Arguments that only name the seeds, so that callbacks do without them.
+    seeding: ClassVar[Collection[str]] = ()
+
+    @classmethod
+    def again(cls, arguments: Mapping[str, Any]) -> Self:
+        """For `scrapy reparse`, which must not depend on the seed files of an old run."""
+        kept = {name: value for name, value in arguments.items() if name not in cls.seeding}
+        return cls.parse(kept, context={"seedless": True})
 
     def crawl_key(self) -> Any:
         """The JSON value that says what to visit. Runs with equal keys share one queue."""

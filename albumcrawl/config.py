@@ -42,6 +42,7 @@ class Config(Model):
     RETRY_DELAY: float = Field(10, ge=0)
     FIRST_ANSWER_SECONDS: float = Field(23, gt=0)
     ROBOTSTXT_OBEY: bool = True
+    LAYOUT_ALARM: bool = True
 
     FRONTIER_LEASE_SECONDS: float = Field(60, ge=1)
     FRONTIER_WAIT: bool = False

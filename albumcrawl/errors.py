@@ -8,6 +8,11 @@ class Fatal(Exception):
 
     exit_status = 1
 
+    def __init__(self, message: str, reason: str = "failed") -> None:
+        super().__init__(message)
+        #: The run's `reason` in `runs`.
+        self.reason = reason
+
 
 class BadInput(Fatal):
     """A wrong argument, setting or file."""
@@ -43,3 +48,11 @@ class Skipped(PageEnd):
 
 class Disallowed(Skipped):
     """robots.txt forbids the page."""
+
+
+class Postponed(IgnoreRequest):
+    """The page has gone back to the frontier."""
+
+
+class Blocked(IgnoreRequest):
+    """A side request, such as the one for robots.txt, met a block page."""

@@ -31,6 +31,7 @@ class Links:
     - `guess`: the URL may well not exist, so 401, 403, 418 and 5xx end it as missing.
     - `dont_retry`: a download error goes straight to the errback and blames no host.
     - `once`: do not fetch it if any crawl, in any run, has fetched it as `once` before.
+    - `revision`: a string. The URL is fetched once for each revision of it.
 
     A plain `Request` may carry the same keys, and `budgets`.
     """

@@ -1,13 +1,17 @@
 """The base of every spider: what a spider tells the crawl, and what it may ask of it."""
 
+import hashlib
+import json
 from collections import defaultdict
 from collections.abc import AsyncIterator, Collection, Iterable, Iterator, Mapping
 from enum import Enum
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 from scrapy import Request, Spider
 from scrapy.http import Response
 
+from albumcrawl import urls
 from albumcrawl.args import Login, SpiderArgs
 from albumcrawl.links import Links
 
@@ -66,19 +70,29 @@ class FrontierSpider(Spider):
     own_hosts: Collection[str] = ()
     #: The item classes that count towards `limit`.
     counted: tuple[type, ...] = (object,)
+    allowed_domains: Collection[str] = ()
     login: Login | None = None
 
     # Set by the crawl before `seeds` is called.
     records: Records
-    #: The value of `crawl` in this crawl's rows in `pages`.
-    crawl_id: str = ""
     #: Names the current pass. All workers agree on it. Rows in `pages` have it as `pass`.
     pass_id: str = ""
 
-    def __init__(self, args: SpiderArgs | None = None, **arguments: Any) -> None:
+    def __init__(self, args: SpiderArgs | None = None, /, **arguments: Any) -> None:
         super().__init__()
+        self._job = arguments.pop("_job", None)  # scrapyd's
         self.args: Any = args or self.Args.parse(arguments)
+        #: As they were typed.
+        self.arguments = arguments
         self.notes = Notes()
+
+    @cached_property
+    def crawl_id(self) -> str:
+        """The spider and what it visits. Runs with the same one share a queue."""
+        if not (key := self.args.crawl_key()):
+            return self.name
+        digest = hashlib.sha256(json.dumps(key, sort_keys=True).encode()).hexdigest()
+        return f"{self.name}-{digest[:8]}"
 
     def seeds(self) -> Iterable[Request | Links]:
         """Where a pass starts. These URLs come from the user, so they may be private."""
@@ -112,7 +126,12 @@ class FrontierSpider(Spider):
 
         The target is queued as a page of its own, with the same callback, and dropped if seen.
         """
-        return True
+        return self.allows(url)
+
+    def allows(self, url: str) -> bool:
+        """Whether a link is inside Scrapy's `allowed_domains`, if the spider has any."""
+        domains = self.allowed_domains
+        return not domains or any(urls.is_within(urls.hostname(url), d) for d in domains)
 
     def summary(self) -> Iterable["RenderableType"]:
         """What to print at the end of a run, before the totals. May raise `Fatal`."""

@@ -3,6 +3,7 @@
 import ipaddress
 import re
 import socket
+import unicodedata
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 from urllib.parse import urljoin, urlsplit
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 
 MAX_LENGTH = 4096
 # A URL that no normalisation would change. Most are, and w3lib costs 20 times this match.
-_PLAIN = re.compile(r"https?://([a-z0-9]+(?:[.-][a-z0-9]+)*)/(?:[\w~-][\w.~-]*(?:/|\Z))*", re.ASCII)
+_PLAIN = re.compile(r"https?://[a-z0-9]++(?:[.-][a-z0-9]++)*+(?:/[\w~-][\w.~-]*+|/\Z)++", re.ASCII)
 _LOCAL_SUFFIXES = (".localhost", ".local", ".localdomain", ".internal", ".lan", ".home.arpa")
 # Proxy clients in "fake IP" mode answer every public name with an address from this range.
 _FAKE_IPS = ipaddress.ip_network("198.18.0.0/15")
@@ -38,6 +39,14 @@ def absolute(link: str, base: str = "") -> str | None:
     return url if len(url) <= MAX_LENGTH and url.isascii() else None
 
 
+def typed(text: str) -> str | None:
+    """An address as people type or paste it, as an absolute URL. With no scheme it is https."""
+    text = text.strip().strip("<>\"'")
+    if not re.match(r"\w+://", text):
+        text = "https://" + unicodedata.normalize("NFKC", text).replace("。", ".")
+    return None if re.match(r"\w+://(/|[^/]*[\s@])", text) else absolute(text)
+
+
 def canonical(url: str) -> str:
     """One spelling for all spellings of an absolute URL."""
     return url if _PLAIN.fullmatch(url) else canonicalize_url(url)
@@ -46,6 +55,10 @@ def canonical(url: str) -> str:
 def netloc(url: str) -> str:
     """The host, with its port if it has one, of a URL that `absolute` returned."""
     return url.split("/", 3)[2]
+
+
+def origin(url: str) -> str:
+    return "/".join(url.split("/", 3)[:3])
 
 
 def hostname(url: str) -> str:

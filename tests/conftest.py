@@ -11,21 +11,18 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
-def serve(home):
-    try:
-        yield {
-            "MONGO_URI": services.start("mongodb", home),
-            "REDIS_URL": services.start("redis", home),
-        }
-    finally:
-        services.stop("mongodb", home)
-        services.stop("redis", home)
+@pytest.fixture(scope="session")
+def servers_home(tmp_path_factory):
+    home = tmp_path_factory.mktemp("servers")
+    yield home
+    for name in services.SERVERS:
+        services.stop(name, home)
 
 
 @pytest.fixture(scope="session")
-def servers(tmp_path_factory):
+def servers(servers_home):
     """A real mongod and redis-server, got the way a first crawl gets them."""
-    yield from serve(tmp_path_factory.mktemp("servers"))
+    return {s.setting: services.start(name, servers_home) for name, s in services.SERVERS.items()}
 
 
 @pytest.fixture

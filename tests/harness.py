@@ -1,9 +1,11 @@
 """Runs the real `scrapy` command against real servers and the practice web."""
 
+import json
 import os
 import subprocess
 import sys
 import tempfile
+import textwrap
 import time
 from functools import cached_property
 from pathlib import Path
@@ -61,7 +63,7 @@ class Run(subprocess.Popen):
     err = property(lambda self: self._read(1))
     text = property(lambda self: self.err + self.out)
 
-    def finish(self, status=0, seconds=150):
+    def finish(self, status=0, seconds=int(os.environ.get("T",150))):
         """Wait for the end, and check the exit status and that no traceback was printed."""
         try:
             self.wait(seconds)
@@ -97,6 +99,20 @@ class Project:
 
     def crawl(self, spider, *options, status=0, **arguments):
         return self.start_crawl(spider, *options, **arguments).finish(status)
+
+    def status(self, status=0):
+        """What `scrapy status --json` says of the one crawl that has run."""
+        [crawl] = json.loads(self.run("status", "--json", status=status).out)["crawls"]
+        return crawl
+
+    def count(self, collection, **query):
+        return self.db[collection].count_documents(query)
+
+    def add_spider(self, folder, code):
+        """Make the spiders in `code` known. Returns the options that `crawl` needs for them."""
+        (folder / "extra_spiders.py").write_text(textwrap.dedent(code))
+        self.env["PYTHONPATH"] = folder
+        return "-s", "SPIDER_MODULES=extra_spiders"
 
     @cached_property
     def db(self):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache
 from typing import Any, Self
 
 from pymongo import MongoClient
@@ -43,11 +44,19 @@ class Store:
                 "MONGO_URI is not a usable mongodb:// URI. Percent-encode any password in it."
             ) from None
         self.db: Database[Document] = client[database]
+        #: The collections whose indexes this process has made.
+        self.indexed: set[str] = set()
+
+    @classmethod
+    @cache
+    def open(cls, uri: str, database: str) -> Self:
+        """The process's one client for this database."""
+        return cls(uri, database)
 
     @classmethod
     def connect(cls, uri: str, database: str) -> Self:
         """A store whose server has answered and accepted our credentials."""
-        store = cls(uri, database)
+        store = cls.open(uri, database)
         try:
             with reaching_mongodb():
                 store.db.crawls.find_one()

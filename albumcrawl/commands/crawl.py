@@ -1,0 +1,117 @@
+import argparse
+import logging
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from scrapy.commands import BaseRunSpiderCommand
+from scrapy.exceptions import UsageError
+
+from albumcrawl import command
+from albumcrawl.errors import BadInput, Fatal
+from albumcrawl.spider import FrontierSpider, Rerun
+
+if TYPE_CHECKING:
+    from albumcrawl.worker.session import Session
+
+
+
+class Command(command.Command, BaseRunSpiderCommand):
+    """Unlike Scrapy's, it checks everything first, and its exit status says how the crawl went."""
+
+    requires_crawler_process = True
+
+    def syntax(self) -> str:
+        return "[options] <spider>"
+
+    def short_desc(self) -> str:
+        return "Run a spider, or join or resume its crawl"
+
+    def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
+        assert self.settings is not None
+        try:
+            super().process_options(args, opts)
+        except UsageError as error:
+            print(error, file=sys.stderr)
+            sys.exit(BadInput.exit_status)
+        if self.settings["LOG_FILE"]:
+            self.settings.set("LOG_LEVEL", "INFO", "project")  # -L and -s still win
+
+    def set_up_messages(self, opts: argparse.Namespace) -> None:
+        assert self.settings is not None
+        to_file = bool(self.settings["LOG_FILE"])
+        if to_file or self.settings["LOG_LEVEL"] == "WARNING":
+            super().set_up_messages(opts)
+            logging.getLogger("albumcrawl").propagate = to_file
+            self.settings.set("PROGRESS_LIVE", not opts.nolog)
+
+    def complain(self, message: str) -> None:
+        assert self.settings is not None
+        super().complain(message)
+        if self.settings["LOG_FILE"]:
+            logging.getLogger("scrapy").error("%s", message)  # scrapyd keeps only the log
+
+    def execute(self, args: list[str], opts: argparse.Namespace) -> None:
+        from albumcrawl.extensions.summary import summarise
+        from albumcrawl.worker.worker import Worker
+
+        assert self.crawler_process
+        self.expect(args, 1, 1)
+        spider_class = self.spider_class(args[0])
+        if not issubclass(spider_class, FrontierSpider):
+            raise BadInput(f"{args[0]} must subclass albumcrawl.spider.FrontierSpider.")
+        spider = spider_class(**opts.spargs)
+        self._check_input(under_scrapyd="_job" in opts.spargs)
+        self._check_outputs(spider, self.session(spider.name, spider.crawl_id))
+
+        crawler = self._create_crawler(spider_class)
+        stores = {"MONGO_URI": self.mongo_uri, "REDIS_URL": self.redis_url}
+        crawler.settings.setdict({**stores, "FRONTIER_ENABLED": True}, "cmdline")
+        _raise_file_limit()
+        self.crawler_process.crawl(crawler, spider.args, **opts.spargs)
+        self.crawler_process.start()
+        if self.crawler_process.bootstrap_failed:
+            raise Fatal("The crawl could not start. The log above says why.")
+        summarise(Worker.of(crawler), command.program())
+
+    def _check_input(self, under_scrapyd: bool) -> None:
+        config = self.config
+        for name in ("MONGO_URI", "REDIS_URL"):
+            if under_scrapyd and not getattr(config, name):
+                raise BadInput(
+                    f"{name} is not set. Under scrapyd there are no private servers: set it in "
+                    f"scrapyd's environment, or schedule with -d setting={name}=…"
+                )
+        if config.PROXY_FILE:
+            from albumcrawl.frontier.proxies import read_proxies
+
+            read_proxies(config.PROXY_FILE)
+        if config.COOKIES_FILE:
+            from albumcrawl.cookiefile import read_cookies
+
+            read_cookies(config.COOKIES_FILE)
+
+    def _check_outputs(self, spider: FrontierSpider, session: "Session") -> None:
+        assert self.settings is not None
+        feeds = self.settings.getdict("FEEDS")
+        for name in [name for name, options in feeds.items() if options.get("overwrite")]:
+            if not Path(name).is_file() or not Path(name).stat().st_size:
+                continue
+            overview = session.frontier.overview()
+            goes_on = spider.rerun is Rerun.CONTINUE and session.ledger.first()
+            if goes_on or overview.pending or overview.leased:
+                raise BadInput(
+                    f"-O would replace {name} with this run's items alone, and this crawl resumes "
+                    f"an earlier one. Append with -o, or use `{command.program()} export`."
+                )
+
+
+def _raise_file_limit() -> None:
+    """A crawl of many hosts holds more connections than the usual soft limit allows."""
+    with suppress(ImportError, ValueError, OSError):
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = 10_240 if hard == resource.RLIM_INFINITY else min(hard, 65_536)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))

@@ -1,0 +1,107 @@
+import argparse
+import json
+from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING, Any
+
+from albumcrawl import command, wording
+from albumcrawl.errors import Fatal
+
+if TYPE_CHECKING:
+    from albumcrawl.worker.session import Session
+
+RECENT_RUNS = 5
+#: States that call for a person. They make the exit status 1.
+BAD_STATES = ("failed", "died")
+
+
+class Command(command.Command):
+    def syntax(self) -> str:
+        return "[spider] [--json]"
+
+    def short_desc(self) -> str:
+        return "Show how each crawl is going; exit 1 if one failed or lost its workers"
+
+    def add_options(self, parser: argparse.ArgumentParser) -> None:
+        super().add_options(parser)
+        parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+    def execute(self, args: list[str], opts: argparse.Namespace) -> None:
+        self.expect(args, 0, 1)
+        try:
+            crawls = [_status(session) for session in self.sessions(args[0] if args else None)]
+        except Fatal as error:
+            if opts.json:
+                print(json.dumps({"ok": False, "error": str(error), "crawls": []}))
+            raise
+        ok = not any(crawl["state"] in BAD_STATES for crawl in crawls)
+        self.exitcode = 0 if ok else 1
+        if opts.json:
+            print(json.dumps({"ok": ok, "crawls": crawls}, default=datetime.isoformat, indent=1))
+        else:
+            none = f"Nothing has been crawled into {self.config.MONGO_DATABASE!r} yet."
+            print("\n\n".join(map(_text, crawls)) or none)
+
+
+def _status(session: "Session") -> dict[str, Any]:
+    overview, now = session.frontier.overview(), datetime.now(UTC)
+    runs = session.crawl.recent_runs(RECENT_RUNS)
+    rate, left = sum(overview.workers.values()), overview.pending + overview.leased
+    for run in runs:
+        if run["reason"] is None:
+            run["reason"] = "running" if run["worker"] in overview.workers else "died"
+    if overview.workers:
+        state = "paused" if overview.pauses and not overview.leased else "running"
+    elif runs and (runs[0]["error"] or runs[0]["reason"] == "died"):
+        state = "failed" if runs[0]["error"] else "died"
+    else:
+        state = "finished" if overview.ready and not left else "stopped"
+    return {
+        "spider": session.ledger.spider,
+        "crawl": session.crawl.id,
+        "state": state,
+        "pending": overview.pending,
+        "leased": overview.leased,
+        **session.ledger.counts(),
+        "failed_by_reason": session.ledger.reasons("failed"),
+        "workers": sorted(overview.workers),
+        "pages_per_second": round(rate, 3),
+        "seconds_left": round(left / rate) if rate else None,
+        "paused": [
+            {
+                "host": pause.host,
+                "proxy": pause.proxy,
+                "reason": pause.reason,
+                "try": pause.tries,
+                "resumes": now + timedelta(seconds=pause.seconds),
+            }
+            for pause in overview.pauses
+        ],
+        "runs": [
+            {name: run[name] for name in ("start", "end", "reason", "error", "arguments")}
+            for run in runs
+        ],
+    }
+
+
+def _text(crawl: dict[str, Any]) -> str:
+    states = ("pending", "leased", "done", "missing", "failed", "skipped")
+    lines = [("pages", ", ".join(f"{crawl[state]:,} {state}" for state in states))]
+    lines += [("failed", f"{count:,} {why}") for why, count in crawl["failed_by_reason"].items()]
+    if crawl["workers"]:
+        left = crawl["seconds_left"]
+        estimate = "" if left is None else f", about {wording.duration(left)} left"
+        pace = wording.rate(crawl["pages_per_second"])
+        lines.append(("workers", f"{len(crawl['workers'])} live, {pace}{estimate}"))
+    for pause in crawl["paused"]:
+        what = " through ".join(filter(None, [pause["host"], pause["proxy"]])) or "the network"
+        lines.append(("paused", f"{what} ({pause['reason']}) until {_local(pause['resumes'])}"))
+    for run in crawl["runs"]:
+        arguments = " ".join(f"{name}={value}" for name, value in run["arguments"].items())
+        ending = run["error"] or run["reason"]
+        lines.append(("run", f"{_local(run['start'])}  {ending}  {arguments[:100]}".rstrip()))
+    body = (f"  {label:8} {text}" for label, text in lines)
+    return "\n".join([f"{crawl['crawl']}: {crawl['state']}", *body])
+
+
+def _local(instant: datetime) -> str:
+    return f"{instant.astimezone():%Y-%m-%d %H:%M:%S}"

@@ -1,0 +1,79 @@
+"""The connection to Redis, and the Lua scripts that run there."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from importlib import resources
+from typing import Any
+
+import redis
+from redis.backoff import NoBackoff
+from redis.commands.core import Script
+from redis.retry import Retry
+from scrapy_redis.connection import get_redis
+
+from albumcrawl.errors import BadInput, Fatal, Unavailable
+
+Server = redis.Redis
+_encode = json.JSONEncoder(separators=(",", ":")).encode
+
+
+@contextmanager
+def reaching_redis() -> Iterator[None]:
+    """Turn the driver's errors into one line. Also a decorator."""
+    try:
+        yield
+    except redis.OutOfMemoryError:
+        raise Unavailable("Redis is out of memory. Raise its maxmemory.") from None
+    except redis.RedisError as error:
+        raise Unavailable(f"Redis is not available ({str(error).rstrip('.')}).") from None
+
+
+def client(url: str) -> Server:
+    try:
+        server: Server = get_redis(
+            url=url,
+            socket_timeout=5,
+            socket_connect_timeout=4,
+            decode_responses=True,
+            protocol=2,
+            retry=Retry(NoBackoff(), 0),  # callers know which steps are safe to repeat
+        )
+    except ValueError:
+        # The driver's message may quote the password.
+        raise BadInput(
+            "REDIS_URL is not a usable redis:// URL. Percent-encode any password in it."
+        ) from None
+    return server
+
+
+def connect(url: str) -> Server:
+    """A client whose server has answered, and is one that keeps what it is given."""
+    server = client(url)
+    try:
+        with reaching_redis():
+            info: Any = server.info()
+    except Unavailable as error:
+        raise Unavailable(f"{error} Check REDIS_URL.") from None
+    if (policy := info.get("maxmemory_policy", "noeviction")) != "noeviction":
+        raise Fatal(
+            f"Redis would drop pages when full: its maxmemory-policy is {policy}. "
+            "Set it to noeviction."
+        )
+    if int(str(info["redis_version"]).partition(".")[0]) < 7:
+        raise Fatal(f"Redis {info['redis_version']} is too old: albumcrawl needs 7 or later.")
+    return server
+
+
+@cache
+def _script(name: str) -> Script:
+    folder = resources.files("albumcrawl.frontier") / "lua"
+    shebang, _, body = (folder / f"{name}.lua").read_bytes().partition(b"\n")
+    source = b"\n".join([shebang, (folder / "common.lua").read_bytes(), body])
+    return Script(None, source)  # type: ignore[arg-type]
+
+
+def run(server: Server, script: str, prefix: str, args: dict[str, Any], *rest: bytes | str) -> Any:
+    with reaching_redis():
+        return _script(script)(args=(prefix, _encode(args), *rest), client=server)

@@ -1,0 +1,137 @@
+"""One crawl's keys in Redis. Every call blocks, and raises `Unavailable` while Redis is away."""
+
+import itertools
+import json
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from albumcrawl import urls
+from albumcrawl.config import Config
+from albumcrawl.frontier import machine
+from albumcrawl.frontier.connection import Server, reaching_redis, run
+from albumcrawl.frontier.lease import Pause
+from albumcrawl.page import Page
+
+ROBOTS_SECONDS = 24 * 3600
+#: Pages a script call. Redis serves nobody else meanwhile.
+CHUNK = 1000
+
+
+class Overview(NamedTuple):
+    pending: int
+    leased: int
+    #: Each live worker's pages a second.
+    workers: dict[str, float]
+    pauses: list[Pause]
+    #: False before the first run, and after Redis has lost the frontier.
+    ready: bool
+
+
+class Frontier:
+    """The pages that a crawl has seen and has yet to visit."""
+
+    def __init__(self, server: Server, config: Config, crawl_id: str) -> None:
+        self.server: Any = server
+        self.config = config
+        self._stem = f"albumcrawl:db:{config.MONGO_DATABASE}:crawl:{crawl_id}:"
+        #: From MongoDB, so that a dropped or different database finds an empty frontier.
+        self.epoch = ""
+
+    @property
+    def prefix(self) -> str:
+        return f"{self._stem}{self.epoch}:"
+
+    def run(self, script: str, args: dict[str, Any], *rest: bytes | str) -> Any:
+        return run(self.server, script, self.prefix, args, *rest)
+
+    def add(self, pages: Sequence[Page]) -> tuple[int, list[Page]]:
+        """Queue the unseen pages. Returns how many, and those that a full queue turned away."""
+        queued, overflow = 0, []
+        for start in range(0, len(pages), CHUNK):
+            chunk = pages[start : start + CHUNK]
+            runs = [
+                (len(list(run)), *kind, self._rank(kind[0]))
+                for kind, run in itertools.groupby(chunk, _kind)
+            ]
+            count, *refused = self.run(
+                "add",
+                {"runs": runs, "cap": self.config.FRONTIER_MAX_PENDING},
+                b"".join([page.digest(page.meta.get("revision", "")) for page in chunk]),
+                "\n".join([page.dumps() for page in chunk]),
+            )
+            queued += count
+            overflow += [chunk[index] for index in refused]
+        return queued, overflow
+
+    def mark_seen(self, digests: Iterable[bytes]) -> None:
+        digests = iter(digests)
+        while chunk := list(itertools.islice(digests, CHUNK)):
+            runs = [(len(chunk), False, 0, False, False, 0)]
+            self.run("add", {"runs": runs, "cap": 0}, b"".join(chunk), "")
+
+    def _rank(self, host: str) -> int:
+        for domain, rank in self.config.HOST_PRIORITIES.items():
+            if urls.is_within(host.partition(":")[0], domain):
+                return rank
+        return 0
+
+    def pending_pages(self) -> Iterator[Page]:
+        """All waiting pages. Whole only while no worker takes any."""
+        with reaching_redis():
+            for key in self.server.scan_iter(f"{self.prefix}queue:*", count=CHUNK):
+                for start in range(0, self.server.llen(key), CHUNK):
+                    yield from map(Page.loads, self.server.lrange(key, start, start + CHUNK - 1))
+            for stored, _ in self.server.zscan_iter(f"{self.prefix}later"):
+                yield Page.loads(json.loads(stored)["entry"])
+
+    def set_ready(self, pass_id: str) -> bool:
+        """Let workers take pages. False if Redis was wiped since the pass `pass_id` began."""
+        return bool(self.run("ready", {"pass": pass_id}))
+
+    @reaching_redis()
+    def set_canary(self, page: Page) -> None:
+        self.server.hsetnx(f"{self.prefix}canaries", page.host, page.dumps())
+
+    @reaching_redis()
+    def robots(self, origin: str) -> str | None:
+        """The robots.txt that a live worker fetched from `origin` within the last day."""
+        fetched, _, text = (self.server.hget(f"{self.prefix}robots", origin) or "0").partition(" ")
+        return text if time.time() - float(fetched) < ROBOTS_SECONDS else None
+
+    def set_robots(self, origin: str, text: str, delay: float) -> None:
+        self.run("robots", {
+            "origin": origin, "host": urls.netloc(f"{origin}/"), "delay_ms": round(delay * 1000)
+        }, f"{time.time():.0f} {text}")  # fmt: skip
+
+    @reaching_redis()
+    def add_notes(self, name: str, values: Sequence[str]) -> None:
+        with self.server.pipeline() as transaction:
+            transaction.sadd(f"{self.prefix}notes", name)
+            transaction.sadd(f"{self.prefix}notes:{name}", *values).execute()
+
+    @reaching_redis()
+    def notes(self, name: str) -> set[str]:
+        return set(self.server.smembers(f"{self.prefix}notes:{name}"))
+
+    @reaching_redis()
+    def dead_workers(self) -> list[str]:
+        return list(filter(machine.has_died, self.server.zrange(f"{self.prefix}workers", 0, -1)))
+
+    def overview(self) -> Overview:
+        """Workers that died on this machine are left out at once, others when their lease ends."""
+        found = json.loads(self.run("overview", {"dead": dict.fromkeys(self.dead_workers(), True)}))
+        pauses = [Pause.of(**pause, now=found["now"]) for pause in found["pauses"]]
+        return Overview(found["pending"], found["leased"], found["workers"], pauses, found["ready"])
+
+    @reaching_redis()
+    def forget_other_epochs(self) -> None:
+        """Free the memory of this crawl's frontiers for databases that are gone."""
+        for key in self.server.scan_iter(f"{self._stem}*", count=CHUNK):
+            if not key.startswith(self.prefix):
+                self.server.unlink(key)
+
+
+def _kind(page: Page) -> tuple[str, int, bool, bool]:
+    priority = max(-999_999, min(page.extra.get("priority", 0), 999_999))
+    return page.host, priority, page.first, page.force

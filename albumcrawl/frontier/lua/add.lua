@@ -1,0 +1,43 @@
+#!lua
+-- Marks pages as seen and queues the new ones, in one step. Refused when Redis is out of memory.
+-- ARGV[3]: a 12-byte digest per page. ARGV[4]: an entry per page, a line each.
+-- args.runs: {count, host, priority, first, force, rank} for each run of like pages; with no
+-- host, they are only marked. Returns the number queued, then the pages that found no room.
+local bits, hashes, shards = unpack(call('HMGET', state, 'bloom_bits', 'bloom_hashes', 'bloom_shards'))
+
+-- Whether the digest was unseen. Marks it too, unless `peek`.
+local function unseen(digest, peek)
+  if not bits then
+    if peek then return call('SISMEMBER', prefix .. 'seen', digest) == 0 end
+    return call('SADD', prefix .. 'seen', digest) == 1
+  end
+  local shard, position, stride = struct.unpack('>I4I4I4', digest)
+  local key, new = prefix .. 'bloom:' .. shard % shards, false
+  for i = 1, tonumber(hashes) do
+    local bit = (position + i * stride + i * i) % bits
+    local old = peek and call('GETBIT', key, bit) or call('SETBIT', key, bit, 1)
+    new = new or old == 0
+  end
+  return new
+end
+
+local room = args.cap > 0 and args.cap - (call('HGET', state, 'pending') or 0) or math.huge
+local result, index, next_entry = {0}, 0, string.gmatch(ARGV[4], '[^\n]+')
+for _, run in ipairs(args.runs) do
+  local count, host, priority, first, force, rank = unpack(run)
+  if rank ~= 0 then call('HSET', prefix .. 'ranks', host, rank) end
+  for _ = 1, count do
+    local digest, entry = string.sub(ARGV[3], index * 12 + 1, index * 12 + 12), next_entry()
+    if not host then
+      unseen(digest)
+    elseif result[1] >= room and not force then
+      if unseen(digest, true) then result[#result + 1] = index end
+    elseif unseen(digest) or force then
+      push(host, priority, entry, first)
+      result[1] = result[1] + 1
+    end
+    index = index + 1
+  end
+end
+call('HINCRBY', state, 'pending', result[1])
+return result

@@ -1,0 +1,14 @@
+#!lua flags=allow-oom
+-- Renews a worker's leases and returns dead workers' pages. With args.leaving, signs it off.
+call('ZADD', workers, now + args.lease_ms, args.worker)
+call('HSET', prefix .. 'rates', args.worker, args.rate)
+
+-- A reply was lost, or Redis came back from an older copy: it lists pages that we do not hold.
+local held = {}
+for _, id in ipairs(args.held) do held[tostring(id)] = true end
+for _, id in ipairs(call('HKEYS', leases(args.worker))) do
+  if not held[id] then requeue(end_lease(args.worker, id, false), true) end
+end
+
+if args.leaving then bury(args.worker) end
+if args.bury then bury_the_silent() end

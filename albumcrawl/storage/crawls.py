@@ -1,0 +1,99 @@
+"""What MongoDB knows of a crawl besides its pages: its epoch, its seeds and its runs."""
+
+import secrets
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from pymongo import UpdateOne
+
+from albumcrawl.page import Page
+from albumcrawl.storage.store import Document, Store, reaching_mongodb
+
+
+class Crawl:
+    def __init__(self, store: Store, crawl_id: str) -> None:
+        self.store, self.id = store, crawl_id
+        self._db = store.db
+
+    @reaching_mongodb()
+    def load(self) -> Document | None:
+        return self._db.crawls.find_one({"_id": self.id})
+
+    @reaching_mongodb()
+    def epoch(self) -> str | None:
+        """A token that changes when the database is dropped or the crawl is reset."""
+        found = self._db.crawls.find_one({"_id": self.id}, ["epoch"])
+        return found and found["epoch"]  # type: ignore[return-value]
+
+    @reaching_mongodb()
+    def register(self, spider: str, arguments: Document) -> str:
+        """Returns the epoch. `arguments` are kept so that `reparse` can build the spider."""
+        now = datetime.now(UTC)
+        found: Any = self._db.crawls.find_one_and_update(
+            {"_id": self.id},
+            {
+                "$setOnInsert": {"epoch": secrets.token_hex(4), "first_seen": now},
+                "$set": {"spider": spider, "arguments": arguments, "last_seen": now},
+            },
+            upsert=True,
+            return_document=True,
+        )
+        return str(found["epoch"])
+
+    @reaching_mongodb()
+    def update(self, **fields: Any) -> None:
+        self._db.crawls.update_one({"_id": self.id}, {"$set": fields})
+
+    @reaching_mongodb()
+    def reset(self) -> str:
+        """Forget pages, seeds and the learned layout. Returns the new epoch."""
+        epoch = secrets.token_hex(4)
+        self._db.pages.delete_many({"crawl": self.id})
+        self._db.seeds.delete_many({"crawl": self.id})
+        self.update(epoch=epoch, layout={})
+        return epoch
+
+    @reaching_mongodb()
+    def keep_seeds(self, pages: Sequence[Page]) -> None:
+        now = datetime.now(UTC)
+        updates = [
+            UpdateOne(
+                {"_id": f"{self.id}:{page.digest().hex()}"},
+                {
+                    "$setOnInsert": {"crawl": self.id, "request": request, "first_seen": now},
+                    "$set": {"last_seen": now},
+                },
+                upsert=True,
+            )
+            for page in pages
+            if "revision" not in page.meta and (request := page.for_storage())
+        ]
+        if updates:
+            self._db.seeds.bulk_write(updates)
+
+    def seeds(self) -> Iterator[Page]:
+        return (Page.loads(s["request"]) for s in self.store.find("seeds", {"crawl": self.id}))
+
+    @reaching_mongodb()
+    def save_run(self, run: Document) -> None:
+        self._db.runs.replace_one({"_id": run["_id"]}, run, upsert=True)
+
+    @reaching_mongodb()
+    def recent_runs(self, most: int) -> list[Document]:
+        runs = self._db.runs.find({"crawl": self.id}, {"stats": False, "timeline": False})
+        return list(runs.sort("start", -1).limit(most))
+
+
+@reaching_mongodb()
+def proxies_required(store: Store) -> bool:
+    """Whether the pool was ever filled. MongoDB remembers, so a wiped Redis exposes nobody."""
+    return store.db.options.find_one({"_id": "proxies_required"}) is not None
+
+
+@reaching_mongodb()
+def require_proxies(store: Store, required: bool) -> None:
+    if required:
+        store.db.options.replace_one({"_id": "proxies_required"}, {}, upsert=True)
+    else:
+        store.db.options.delete_one({"_id": "proxies_required"})

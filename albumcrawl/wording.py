@@ -1,0 +1,21 @@
+"""Numbers and times as the commands print them."""
+
+from collections.abc import Mapping
+
+
+def duration(seconds: float) -> str:
+    for unit, size in (("days", 86400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds / size:.{1 if seconds < 10 * size else 0}f} {unit}"
+    return f"{max(0, seconds):.0f} s"
+
+
+def rate(pages_a_second: float) -> str:
+    if pages_a_second >= 2:
+        return f"{pages_a_second:,.0f} pages/s"
+    return f"{pages_a_second * 60:.0f} pages/min"
+
+
+def counts(numbers: Mapping[str, int]) -> str:
+    """`20 albums, 3 rankings`, leaving out the zeros."""
+    return ", ".join(f"{number:,} {name}" for name, number in numbers.items() if number)

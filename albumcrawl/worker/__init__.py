@@ -1,0 +1,1 @@
+"""One process's part in a crawl: it joins Scrapy to the frontier and to storage."""

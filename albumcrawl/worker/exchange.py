@@ -1,0 +1,150 @@
+"""The blocking half of a worker's loop: send Redis what has happened, and take more pages."""
+
+import json
+import logging
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from albumcrawl.errors import BadInput, Fatal, Unavailable
+from albumcrawl.frontier.lease import Ack, Batch, Lease, Report, Return
+from albumcrawl.frontier.member import Joined, Member
+from albumcrawl.frontier.proxies import read_proxies
+from albumcrawl.page import Page
+from albumcrawl.spider import FrontierSpider
+from albumcrawl.storage.crawls import proxies_required, require_proxies
+from albumcrawl.worker.session import Session
+
+logger = logging.getLogger(__name__)
+#: After Redis was away, live workers get this long to renew their leases.
+GRACE_SECONDS = 7
+
+
+@dataclass
+class Outbox:
+    """Each list is emptied once it has been sent, so that a failed turn can be repeated."""
+
+    reports: list[Report] = field(default_factory=list)
+    links: list[Page] = field(default_factory=list)
+    #: Each with its page's links.
+    acks: list[tuple[Ack, list[Page]]] = field(default_factory=list)
+    returns: list[Return] = field(default_factory=list)
+    #: The leases that this outbox ends.
+    ids: list[int] = field(default_factory=list)
+
+
+class Exchange:
+    def __init__(self, session: Session, spider: FrontierSpider) -> None:
+        self.session, self.spider, self.config = session, spider, session.config
+        settings = spider.settings
+        self.member = Member(session.frontier, settings.getfloat("DOWNLOAD_TIMEOUT") + 10)
+        self.per_host = settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN")
+        self.start_urls_key = settings["REDIS_START_URLS_KEY"] % {"name": spider.name}
+        #: The pool's URLs by name, as last seen.
+        self.proxies: dict[str, str] = {}
+        #: This worker's pages a second, for `scrapy status`.
+        self.rate = 0.0
+        self.stranded: Fatal | None = None
+        self._next_beat = self._next_look = self._bury_after = 0.0
+
+    def join(self, starting: bool) -> Joined:
+        session, member = self.session, self.member
+        session.register(self.spider.arguments)
+        file = self.config.PROXY_FILE
+        if known := read_proxies(file) if starting and file else list(self.proxies.values()):
+            require_proxies(session.store, True)
+            member.pool.add(known)
+        member.pooled = member.pooled or proxies_required(session.store)
+        self.proxies = member.pool.urls()
+        if member.pooled and not self.proxies:
+            logger.warning("The proxy pool is empty. Waiting for `scrapy proxies add`.")
+        joined = member.join(self.spider.rerun.value, starting)
+        self.spider.pass_id = session.ledger.pass_id = joined.pass_id
+        return joined
+
+    def beat_is_due(self) -> bool:
+        return time.monotonic() >= self._next_beat
+
+    def turn(
+        self, outbox: Outbox, held: list[int] | None, want: int, busy: Mapping[str, int], cap: int
+    ) -> Batch | None:
+        """None if the frontier must be prepared again. `held` asks for a heartbeat."""
+        try:
+            if held is not None:
+                self._beat(held)
+            self.send(outbox)
+            if self.config.FRONTIER_WAIT:
+                self._accept_pushed()
+            batch = self.member.take(want, busy, cap)
+            for lease in batch.leases if batch else ():
+                self._examine(lease)
+            return batch
+        except Unavailable:
+            self._next_beat, self._bury_after = 0, time.monotonic() + GRACE_SECONDS
+            raise
+
+    def _beat(self, held: list[int]) -> None:
+        self.member.heartbeat(held, self.rate, bury=time.monotonic() >= self._bury_after)
+        self._next_beat = time.monotonic() + min(1, self.config.FRONTIER_LEASE_SECONDS / 4)
+
+    def send(self, outbox: Outbox) -> None:
+        """Links go before acknowledgements: that order is what keeps a page from being lost."""
+        if outbox.reports:
+            self._report(outbox.reports)
+            outbox.reports = []
+        if outbox.links:
+            self.session.queue(outbox.links)
+            outbox.links = []
+        if outbox.acks or outbox.returns:
+            lost = self.member.settle([ack for ack, _ in outbox.acks], outbox.returns)
+            # Redis may have been wiped since these pages' links were sent.
+            if links := [link for ack, links in outbox.acks if ack.id in lost for link in links]:
+                self.session.queue(links)
+            outbox.acks, outbox.returns = [], []
+
+    def _report(self, reports: list[Report]) -> None:
+        pauses, stranded = self.member.report(reports)
+        for pause in pauses:
+            ours = pause.host is None or pause.host in self.spider.own_hosts
+            logger.log(
+                logging.WARNING if ours or pause.blocked else logging.DEBUG,
+                "%s. Pausing %s s, try %d of %d. Ctrl-C is safe: the next run resumes.",
+                *(pause, f"{round(pause.seconds, 1):g}", pause.tries, pause.max_tries),
+            )
+        if stranded:
+            what = "Every proxy" if self.member.pooled else "The network"
+            self.stranded = Fatal(
+                f"{what} stayed down ({stranded}) for {self.config.BACKOFF_MAX_TRIES} tries. "
+                "Nothing is lost: the next run resumes.",
+                "no_network",
+            )
+
+    def _examine(self, lease: Lease) -> None:
+        if lease.proxy and lease.proxy not in self.proxies:
+            self.proxies = self.member.pool.urls()
+        if (accused := lease.page.extra.get("accused")) and not (lease.probe or lease.state):
+            alone = self.member.failed_alone(lease.page.host, accused["proxy"], accused["at"])
+            if alone is not False:
+                lease.state = "failed" if alone else "pending"
+                lease.reason, lease.status = accused["reason"], accused["status"]
+
+    def _accept_pushed(self) -> None:
+        if time.monotonic() < self._next_look:
+            return
+        lines = self.member.pushed(self.start_urls_key)
+        for line in lines:
+            try:
+                url = json.loads(line)["url"] if line.startswith("{") else line.strip()
+                self.session.queue_seeds(self.spider, list(self.spider.pushed(url)))
+            except (BadInput, ValueError, KeyError, TypeError, AttributeError) as error:
+                logger.warning("Ignoring a line pushed to %s: %s", self.start_urls_key, error)
+        self.member.forget_pushed(self.start_urls_key, lines)
+        self._next_look = time.monotonic() + (0 if lines else 0.1)
+
+    def find_more(self) -> bool:
+        """With nothing pending, queue what was set aside. False if the database is a new one."""
+        if self.session.crawl.epoch() != self.session.frontier.epoch:
+            return False
+        if not self.session.queue_overflow():
+            self.session.queue_links(self.spider, self.spider.last_resort())
+        return True

@@ -1,0 +1,158 @@
+"""The frontier's scripts in a real Redis, against a simple model."""
+
+import time
+import uuid
+
+import pytest
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
+
+from albumcrawl.config import Config
+from albumcrawl.frontier import connection
+from albumcrawl.frontier.crawl import Frontier
+from albumcrawl.frontier.lease import Ack, Report, Return
+from albumcrawl.frontier.member import Member
+from albumcrawl.page import Page
+
+URLS = st.builds("https://{}.test/{}".format, st.sampled_from("abc"), st.integers(0, 15))
+WORKERS = st.integers(0, 2)
+
+
+@pytest.fixture
+def new_frontier(project):
+    server = connection.connect(project.env["REDIS_URL"])
+
+    def new_frontier(workers=1, **config):
+        frontier = Frontier(server, Config(**{"HOST_RATE": 0} | config), uuid.uuid4().hex)
+        members = [Member(frontier) for _ in range(workers)]
+        for member in members:
+            frontier.set_ready(member.join("continue").pass_id)
+        return frontier, *members
+
+    return new_frontier
+
+
+def take(member, want=100):
+    return member.take(want, {}, 100).leases
+
+
+def hosts_of(leases):
+    return "".join(lease.page.host[0] for lease in leases)
+
+
+def test_every_accepted_url_is_pending_leased_once_or_done(new_frontier):
+    class Model(RuleBasedStateMachine):
+        def __init__(self):
+            super().__init__()
+            self.frontier, *self.members = new_frontier(workers=3)
+            self.seen, self.pending = set(), {}
+            self.held = [{} for _ in self.members]
+            self.stale = [[] for _ in self.members]
+
+        def give_up(self, worker, lease_id):
+            page = self.held[worker].pop(lease_id)
+            self.pending[page.url] = page
+
+        @rule(urls=st.lists(URLS, max_size=6), priority=st.integers(-1, 1), first=st.booleans())
+        def add(self, urls, priority, first):
+            pages = [Page(url, extra={"priority": priority}, first=first) for url in urls]
+            new = {page.url: page for page in pages if page.url not in self.seen}
+            assert self.frontier.add(pages) == (len(new), [])
+            self.seen |= new.keys()
+            self.pending |= new
+
+        @rule(worker=WORKERS, want=st.integers(0, 5))
+        def take(self, worker, want):
+            leases, available = take(self.members[worker], want), len(self.pending)
+            assert len(leases) == min(want, available) or leases[-1].alone
+            for lease in leases:
+                page = self.held[worker][lease.id] = self.pending.pop(lease.page.url)
+                rivals = [p.extra["priority"] for p in self.pending.values() if p.host == page.host]
+                assert page.extra["priority"] >= max(rivals, default=-1)
+
+        @rule(worker=WORKERS, done=st.booleans())
+        def settle(self, worker, done):
+            for lease_id in list(self.held[worker])[:2]:
+                if done:
+                    assert self.members[worker].settle([Ack(lease_id)], []) == []
+                    del self.held[worker][lease_id]
+                else:
+                    self.members[worker].settle([], [Return(lease_id)])
+                    self.give_up(worker, lease_id)
+
+        @rule(worker=WORKERS, dies=st.booleans())
+        def lose_leases(self, worker, dies):
+            """Its lease runs out, or it turns out not to hold what Redis thinks it does."""
+            member, others = self.members[worker], (worker + 1) % 3
+            if dies:
+                self.frontier.server.zadd(f"{self.frontier.prefix}workers", {member.name: 0})
+                self.members[others].heartbeat(self.held[others])
+            else:
+                member.heartbeat([])
+            for lease_id in list(self.held[worker]):
+                self.give_up(worker, lease_id)
+                self.stale[worker].append(lease_id)
+
+        @rule(worker=WORKERS)
+        def settle_too_late(self, worker):
+            ids = self.stale[worker]
+            assert self.members[worker].settle([Ack(i) for i in ids], [Return(i) for i in ids]) == ids
+
+        @invariant()
+        def agrees(self):
+            overview = self.frontier.overview()
+            assert (overview.pending, overview.leased) == (len(self.pending), sum(map(len, self.held)))
+            assert sorted(page.url for page in self.frontier.pending_pages()) == sorted(self.pending)
+
+    run_state_machine_as_test(Model, settings=settings(max_examples=30, stateful_step_count=30))
+
+
+def test_hosts_go_by_priority_then_by_whether_they_gave_items(new_frontier):
+    frontier, member = new_frontier(HOST_PRIORITIES="c.test=5, d.test=-1")
+    frontier.add([Page("https://b.test/")])
+    member.settle([Ack(take(member)[0].id, fruitful=True)], [])
+    frontier.add([Page(f"https://{host}.test/{n}") for host in "dabce" for n in range(2)])
+    assert hosts_of(take(member)) == "ccbbaeaedd"
+
+
+def test_a_paused_or_busy_host_does_not_hold_up_the_others(new_frontier):
+    frontier, member = new_frontier()
+    frontier.add([Page(f"https://{host}.test/{n}") for host in "abc" for n in range(3)])
+    [refused] = take(member, 1)
+    [pause], _ = member.report([Report(refused, "block", "HTTP 403")])
+    assert (pause.host, pause.seconds) == ("a.test", 30)
+    assert hosts_of(member.take(100, {"b.test": 16}, 16).leases) == "ccc"
+    assert hosts_of(take(member)) == "bbb"
+
+
+def test_the_pace_of_a_host_holds_across_crawls(new_frontier):
+    (one, first), (two, second) = new_frontier(HOST_RATE=0.1), new_frontier(HOST_RATE=0.1)
+    one.add([Page("https://a.test/1")])
+    two.add([Page("https://a.test/2"), Page("https://b.test/")])
+    assert (hosts_of(take(first)), hosts_of(take(second))) == ("a", "b")
+
+
+def test_a_budget_waits_for_pages_in_flight_which_may_refill_it(new_frontier):
+    frontier, member = new_frontier()
+    frontier.add([Page(f"https://a.test/{n}", extra={"budgets": [["b", 2, "spent"]]}) for n in range(5)])
+
+    def visit(refills):
+        time.sleep(0.05)
+        leases = take(member)
+        member.settle([Ack(lease.id, refills=refills) for lease in leases], [])
+        return [lease.reason for lease in leases]
+
+    assert [visit(("b",)), visit(()), visit(())] == [[None, None], [None, None], ["spent"]]
+
+
+def test_pages_that_were_merely_in_flight_during_many_kills_never_fail(new_frontier):
+    frontier, witness = new_frontier()
+    frontier.add([Page(f"https://a.test/{n}") for n in range(4)])
+    frontier.set_canary(Page("https://a.test/good"))
+    for _ in range(10):
+        victim = Member(frontier)
+        take(victim), take(victim)
+        frontier.server.zadd(f"{frontier.prefix}workers", {victim.name: 0})
+        witness.heartbeat([])
+    assert [take(witness)[0].state for _ in range(4)] == [None] * 4
