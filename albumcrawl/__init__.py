@@ -1,1 +1,6 @@
 """Scrapy spiders for the Chinese web that lose no page and store no wrong record."""
+
+import warnings
+
+# Libraries' notes to each other, made as they are imported. Users can do nothing about them.
+warnings.filterwarnings("ignore", module=r"pymongo\.ocsp_support|urllib3\.contrib\.socks|jieba")

@@ -1,11 +1,13 @@
 """Spider arguments (`-a`) as typed models: one place for validation, help and docs."""
 
+import os
 import re
 from collections.abc import Collection, Mapping
 from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
+from albumcrawl import urls
 from albumcrawl.errors import BadInput
 
 
@@ -22,7 +24,7 @@ CommaList = Annotated[list[str], BeforeValidator(split_commas)]
 class Model(BaseModel):
     """Input from the user. Unknown keys are mistakes."""
 
-    model_config = ConfigDict(extra="forbid", defer_build=True, str_strip_whitespace=True)
+    model_config = ConfigDict(extra="forbid", defer_build=True)
 
     @classmethod
     def parse(cls, values: Mapping[str, Any], what: str = "argument", context: Any = None) -> Self:
@@ -32,7 +34,7 @@ class Model(BaseModel):
         except ValidationError as error:
             mistakes = sorted(error.errors(), key=lambda e: e["type"] != "extra_forbidden")
             mistake = mistakes[0]
-        key = ".".join(map(str, mistake["loc"]))
+        key = ".".join(str(part) for part in mistake["loc"] if part not in (0, "[key]"))
         if mistake["type"] == "extra_forbidden":
             known = f" Known: {', '.join(cls.model_fields)}." if len(mistake["loc"]) == 1 else ""
             raise BadInput(f"Unknown {what} {key!r}.{known}")
@@ -59,6 +61,10 @@ class SpiderArgs(Model):
         return self.model_dump(mode="json", exclude={"limit"})
 
 
+class LimitArgs(SpiderArgs):
+    limit: int | None = Field(None, ge=1)
+
+
 class Login(Model):
     """A form that is posted once for each identity, before the first page of its site."""
 
@@ -69,3 +75,19 @@ class Login(Model):
     page: str | None = None
     #: Text that the answer holds only after a good login.
     success: str | None = None
+
+    @field_validator("url", "page")
+    @classmethod
+    def _absolute(cls, url: str) -> str:
+        if not (checked := urls.absolute(url)):
+            raise ValueError("it must be an http(s) URL")
+        return checked
+
+    def values(self) -> dict[str, str]:
+        try:
+            return {
+                name: re.sub(r"\$\{(\w+)\}", lambda match: os.environ[match[1]], value)
+                for name, value in self.form.items()
+            }
+        except KeyError as error:
+            raise BadInput(f"The login needs the environment variable {error.args[0]}.") from None

@@ -43,6 +43,7 @@ class Config(Model):
     FIRST_ANSWER_SECONDS: float = Field(23, gt=0)
     ROBOTSTXT_OBEY: bool = True
     LAYOUT_ALARM: bool = True
+    TRAP_SHAPE_PAGES: int = Field(200, ge=1)
 
     FRONTIER_LEASE_SECONDS: float = Field(60, ge=1)
     FRONTIER_WAIT: bool = False

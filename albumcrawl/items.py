@@ -1,8 +1,10 @@
 """What spiders store. A record's class says where it goes and how two sightings of it merge."""
 
-from collections.abc import Sequence
+import hashlib
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from datetime import datetime
+from typing import Any, ClassVar, Literal
 
 from itemadapter import ItemAdapter
 
@@ -20,17 +22,21 @@ class Record:
     accumulated: ClassVar[Sequence[str]] = ()
     #: Fields that keep their first value.
     kept: ClassVar[Sequence[str]] = ()
+    #: Fields that keep their greatest value.
+    maxed: ClassVar[Sequence[str]] = ()
     #: Fields whose values are appended to `history` whenever one of them changes.
     tracked: ClassVar[Sequence[str]] = ()
     #: True for a list's view of a thing: its empty fields never blank stored values.
     partial: ClassVar[bool] = False
+    #: The field that says how old the stored copy is.
+    clock: ClassVar[str] = "last_seen"
 
     url: str
 
     @property
     def key(self) -> str:
         """The document's `_id`."""
-        return urls.canonical(self.url)
+        return urls.identity(self.url)
 
     def document(self) -> dict[str, Any]:
         return dict(vars(self))
@@ -78,3 +84,130 @@ class Album(Record):
     @property
     def key(self) -> str:
         return self.douban_id
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
+
+
+@dataclass(kw_only=True)
+class Mention(Record):
+    """A list's entry. The article or listing that it leads to takes on its `tags`."""
+
+    #: For each field of that record, the field of this one that it gains.
+    tags: ClassVar[Mapping[str, str]]
+
+    title: str | None
+    #: Names the run that read the list.
+    snapshot: str
+
+    def document(self) -> dict[str, Any]:
+        return vars(self) | {"target": urls.identity(self.url)}
+
+
+@dataclass(kw_only=True)
+class Ranking(Mention):
+    collection = "rankings"
+    indexes = (["target", "snapshot"], ["snapshot", "category", "rank"])
+    tags = {"categories": "category"}
+
+    category: str
+    board: str | None
+    period: str | None
+    rank: int
+    count: int | None = None
+    count_kind: Literal["clicks", "comments"] | None = None
+    #: The heading of the count's column.
+    count_column: str | None = None
+    source: str | None = None
+    published: datetime | None = None
+
+    @property
+    def key(self) -> str:
+        return digest(self.snapshot, self.category, self.board, self.period, self.rank, self.url)
+
+
+@dataclass(kw_only=True)
+class SearchResult(Mention):
+    collection = "search_results"
+    indexes = (["target"], ["keywords"], ["site", "snapshot"])
+    tags = {"keywords": "keywords", "keyword_ids": "keyword_ids"}
+    partial = True
+
+    site: str
+    query: str
+    keywords: list[str]
+    keyword_ids: list[str] = field(default_factory=list)
+    page: int
+    position: int
+    source: str | None = None
+    published: datetime | None = None
+    summary: str | None = None
+
+    @property
+    def key(self) -> str:
+        return digest(self.site, self.keywords, self.keyword_ids, urls.identity(self.url))
+
+
+@dataclass(kw_only=True)
+class Article(Record):
+    collection = "articles"
+    indexes = (["terms"], ["-published"], ["keywords"], ["categories"], ["url"])
+    accumulated = ("keywords", "keyword_ids", "categories")
+
+    title: str
+    published: datetime | None = None
+    source: str | None = None
+    text: str
+    keywords: list[str] = field(default_factory=list)
+    keyword_ids: list[str] = field(default_factory=list)
+    categories: list[str] = field(default_factory=list)
+    terms: list[str] = field(default_factory=list)
+
+
+@dataclass(kw_only=True)
+class Listing(Record):
+    collection = "listings"
+    indexes = (["keywords"], ["site"])
+    accumulated = ("keywords", "keyword_ids")
+
+    site: str
+    keywords: list[str]
+    keyword_ids: list[str] = field(default_factory=list)
+    #: What the site's YAML names. Stored beside the other fields.
+    values: dict[str, Any]
+
+    def document(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "values"} | self.values
+
+
+@dataclass(kw_only=True)
+class ListingRow(Listing):
+    partial = True
+
+
+@dataclass(kw_only=True)
+class ListingDetail(Listing):
+    clock = "detail_seen"  # lists move `last_seen` on with every run
+
+
+@dataclass(kw_only=True)
+class Feed(Record):
+    collection = "feeds"
+    indexes = (["domain"], ["content_id"])
+    kept = ("found_by", "found_on", "duplicate_of")
+    maxed = ("url",)  # "https:" sorts after "http:"
+
+    domain: str
+    format: str
+    title: str | None
+    entry_count: int
+    last_entry: datetime | None
+    found_by: str
+    found_on: str | None
+    is_comments: bool = False
+    #: Equal for feeds with the same title and entries.
+    content_id: str | None = None
+    #: The feed of which this is the same content in another format.
+    duplicate_of: str | None = None
+    snapshot: str = ""

@@ -17,9 +17,10 @@ class Budget(NamedTuple):
 
 
 class Refill(NamedTuple):
-    """This page gave something new: the budget `name` starts again from nothing."""
+    """This page gave something new: the budget `name` gets `pages` back, or by default all."""
 
     name: str
+    pages: int = 0
 
 
 class Links:
@@ -28,8 +29,10 @@ class Links:
     `cb_kwargs` and `meta` must be JSON. Besides Scrapy's own keys (`dont_redirect`,
     `download_timeout`, `download_maxsize`, `handle_httpstatus_list`…), `meta` may hold:
 
-    - `guess`: the URL may well not exist, so 401, 403, 418 and 5xx end it as missing.
-    - `dont_retry`: a download error goes straight to the errback and blames no host.
+    - `guess`: names the kind of guess. The URL may well not exist, so a 403 or 500 ends it as
+      missing. It is not fetched if a real link to it has turned up.
+    - `label`: a string for the page's row in `pages`.
+    - `dont_retry`: a failed connection goes straight to the errback and blames no host.
     - `once`: do not fetch it if any crawl, in any run, has fetched it as `once` before.
     - `revision`: a string. The URL is fetched once for each revision of it.
 

@@ -29,7 +29,7 @@ class Page:
     referer: str | None = None
     #: What few pages have: `Request`'s other arguments, `budgets`, `private` (the user named
     #: this site, so it may be on a private network), `via` (the URLs that redirected to it),
-    #: `tries` and `accused`.
+    #: `guessed` and `claim`, `tries` and `accused`.
     #: Pages share this dictionary, so use `changed` to alter it.
     extra: dict[str, Any] = field(default_factory=dict)
     #: How to queue it: before its peers, and even if it was seen.
@@ -44,8 +44,13 @@ class Page:
     def meta(self) -> dict[str, Any]:
         return self.extra.get("meta") or {}
 
-    def digest(self, revision: str = "") -> bytes:
-        name = urls.canonical(self.url) + revision
+    @property
+    def seen_digest(self) -> bytes:
+        """What the seen set holds for it. A guess takes the URL's own place only when fetched."""
+        return self.digest(self.meta.get("revision", "") + self.extra.get("guessed", ""))
+
+    def digest(self, salt: str = "") -> bytes:
+        name = (urls.identity if self.meta.get("once") else urls.canonical)(self.url) + salt
         if "method" in self.extra:
             name += f" {self.extra['method']} {self.extra.get('body', '')}"
         return hashlib.blake2b(name.encode(), digest_size=DIGEST_SIZE).digest()
@@ -67,7 +72,7 @@ class Page:
         headers = {name.lower() for name in self.extra.get("headers", ())}
         if headers & _SECRET_HEADERS or self.extra.keys() & {"body", "cookies"}:
             return None
-        return self.changed(tries=None, accused=None).dumps()
+        return self.changed(tries=None, accused=None, claim=None).dumps()
 
     def request(self, spider: Spider) -> Request:
         extra = self.extra
@@ -133,7 +138,10 @@ def pages_of(source: Links | Request, spider: Spider, base: str = "") -> Iterato
     callback = _name_of(spider, source.callback)
     for link in links:
         if url := urls.absolute(link, base):
-            yield Page(url, callback, _referer(base, url), extra, first, source.dont_filter)
+            page = Page(url, callback, _referer(base, url), extra, first, source.dont_filter)
+            if guess := meta.get("guess"):
+                page = page.changed(guessed=f" {guess}", claim=page.digest().hex())
+            yield page
 
 
 def _referer(base: str, url: str) -> str | None:

@@ -1,6 +1,6 @@
 """Small questions about a Scrapy response."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
 from scrapy.http import Response
@@ -29,6 +29,11 @@ def location(response: Response) -> str | None:
         return urls.absolute(safe_url_string(target), response.url)
     except ValueError:
         return None
+
+
+def served_at(response: Response) -> datetime:
+    """The moment that "two hours ago" on the page counts from."""
+    return http_date(header(response, "Date")) or datetime.now(UTC)
 
 
 def http_date(value: str) -> datetime | None:

@@ -177,10 +177,13 @@ def _install(server: Server) -> Path:
 async def _fetch(server: Server, prefix: Path, downloads: Path) -> None:
     import rattler
 
+    client = rattler.Client([rattler.networking.RetryMiddleware()])
     records = await rattler.solve(
         ["conda-forge"],
         [f"{server.package} {server.series}.*"],
-        gateway=rattler.Gateway(cache_dir=downloads / "index", show_progress=True),
+        gateway=rattler.Gateway(cache_dir=downloads / "index", client=client, show_progress=True),
         virtual_packages=rattler.VirtualPackage.detect(),
     )
-    await rattler.install(records, prefix, cache_dir=downloads / "packages", show_progress=True)
+    await rattler.install(
+        records, prefix, cache_dir=downloads / "packages", client=client, show_progress=True
+    )

@@ -12,10 +12,12 @@ ITEM_PIPELINES = {"albumcrawl.worker.pipeline.MongoPipeline": 1000}
 # Responses pass through these from the bottom up.
 DOWNLOADER_MIDDLEWARES = {
     "albumcrawl.middlewares.robots.Robots": 100,
+    "albumcrawl.middlewares.render.Render": 200,
     "albumcrawl.middlewares.identity.Identity": 400,
     "albumcrawl.middlewares.route.Redirects": 500,
     "albumcrawl.middlewares.backoff.Backoff": 550,
     "scrapy.downloadermiddlewares.httpcompression.HttpCompressionMiddleware": 590,
+    "albumcrawl.middlewares.gate.Gate": 600,
     "albumcrawl.middlewares.cookies.Cookies": 700,
     "albumcrawl.middlewares.route.Route": 750,
     "scrapy.downloadermiddlewares.stats.DownloaderStats": 850,
@@ -40,7 +42,8 @@ EXTENSIONS_BASE: dict[str, int] = {}
 TELNETCONSOLE_ENABLED = False
 REMOTE_CONTROL_ENABLED = False
 
-DOWNLOAD_HANDLERS = {"data": None, "file": None, "ftp": None, "s3": None}
+DOWNLOAD_HANDLERS_BASE: dict[str, str] = {}  # no file:, data:, ftp: or s3:
+DOWNLOAD_HANDLERS = dict.fromkeys(["http", "https"], "albumcrawl.download.DownloadHandler")
 DOWNLOAD_VERIFY_CERTIFICATES = True
 DOWNLOAD_TIMEOUT = 10
 DOWNLOAD_MAXSIZE = 10 * 2**20
@@ -61,3 +64,11 @@ DNS_TIMEOUT = 10
 LOG_LEVEL = "WARNING"
 WARN_ON_GENERATOR_RETURN_VALUE = False
 FEED_EXPORT_ENCODING = "utf-8"
+FEED_EXPORTERS = {
+    **dict.fromkeys(["jsonl", "jsonlines", "jl"], "albumcrawl.storage.exporters.JsonLines"),
+    "csv": "albumcrawl.storage.exporters.Csv",
+    "xlsx": "albumcrawl.storage.exporters.Xlsx",
+    "opml": "albumcrawl.storage.exporters.Opml",
+    "txt": "albumcrawl.storage.exporters.Text",
+}
+FEED_STORAGES = dict.fromkeys(["", "file"], "albumcrawl.extensions.feedfile.FeedFile")

@@ -11,9 +11,11 @@ from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 from scrapy import Request, Spider
 from scrapy.http import Response
 
-from albumcrawl import urls
-from albumcrawl.args import Login, SpiderArgs
+from albumcrawl import responses, urls
+from albumcrawl.args import LimitArgs, Login, SpiderArgs
+from albumcrawl.config import Config
 from albumcrawl.links import Links
+from albumcrawl.parsers import refusals
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -46,8 +48,11 @@ class Notes:
     def __init__(self) -> None:
         self._sets: defaultdict[str, set[str]] = defaultdict(set)
 
-    async def add(self, name: str, values: Iterable[str]) -> None:
+    async def add(self, name: str, values: Iterable[str]) -> int:
+        """Returns how many were new. A page that is visited again finds none new."""
+        before = len(self._sets[name])
         self._sets[name].update(values)
+        return len(self._sets[name]) - before
 
     async def members(self, name: str) -> set[str]:
         return set(self._sets[name])
@@ -61,7 +66,7 @@ class FrontierSpider(Spider):
     A page may be fetched again after a fault, by any worker, so keep no state in the spider.
     """
 
-    Args: ClassVar[type[SpiderArgs]] = SpiderArgs
+    Args: ClassVar[type[SpiderArgs]] = LimitArgs
     rerun: ClassVar[Rerun] = Rerun.WHEN_FINISHED
     #: Whether a field that vanishes stops the crawl. Off for spiders that roam unknown sites.
     watch_layout: ClassVar[bool] = True
@@ -71,12 +76,20 @@ class FrontierSpider(Spider):
     #: The item classes that count towards `limit`.
     counted: tuple[type, ...] = (object,)
     allowed_domains: Collection[str] = ()
+    #: Requests a second to particular hosts, unless the user gives HOST_RATE.
+    host_rates: Mapping[str, float] = {}
     login: Login | None = None
+    #: Load pages in a browser.
+    render: bool = False
+    #: Drop downloads that are neither pages nor feeds as soon as that shows.
+    gated: bool = False
 
     # Set by the crawl before `seeds` is called.
     records: Records
     #: Names the current pass. All workers agree on it. Rows in `pages` have it as `pass`.
     pass_id: str = ""
+    #: Set before `summary` is called: whether nothing is left pending.
+    finished: bool = False
 
     def __init__(self, args: SpiderArgs | None = None, /, **arguments: Any) -> None:
         super().__init__()
@@ -85,6 +98,10 @@ class FrontierSpider(Spider):
         #: As they were typed.
         self.arguments = arguments
         self.notes = Notes()
+
+    @cached_property
+    def config(self) -> Config:
+        return Config.from_settings(self.settings)
 
     @cached_property
     def crawl_id(self) -> str:
@@ -119,7 +136,7 @@ class FrontierSpider(Spider):
 
         Redirects get here before they are followed. 403, 418 and 429 are always blocks.
         """
-        return None
+        return refusals.challenge(response.body, responses.header(response, "Content-Type"))
 
     def follows(self, request: Request, url: str) -> bool:
         """Whether to follow a redirect of `request` to `url`. If not, the page is skipped.

@@ -16,6 +16,12 @@ if TYPE_CHECKING:
 MAX_LENGTH = 4096
 # A URL that no normalisation would change. Most are, and w3lib costs 20 times this match.
 _PLAIN = re.compile(r"https?://[a-z0-9]++(?:[.-][a-z0-9]++)*+(?:/[\w~-][\w.~-]*+|/\Z)++", re.ASCII)
+_TRACKING = re.compile(
+    r"(?:utm_\w+|spm|scm|wfr|fbclid|gclid|phpsessid|jsessionid|session_?id)=|sid=\w{20}|for=pc$",
+    re.IGNORECASE,
+)
+# NetEase serves one story under many hosts and folders.
+_NETEASE_STORY = re.compile(r"(?:[\w.]+\.)?163\.com/.*\b([0-9A-Z]{16})\.html")
 _LOCAL_SUFFIXES = (".localhost", ".local", ".localdomain", ".internal", ".lan", ".home.arpa")
 # Proxy clients in "fake IP" mode answer every public name with an address from this range.
 _FAKE_IPS = ipaddress.ip_network("198.18.0.0/15")
@@ -50,6 +56,23 @@ def typed(text: str) -> str | None:
 def canonical(url: str) -> str:
     """One spelling for all spellings of an absolute URL."""
     return url if _PLAIN.fullmatch(url) else canonicalize_url(url)
+
+
+def identity(url: str) -> str:
+    """The same for all addresses of one article or feed: http or https, `www.` or not, tracked."""
+    address, _, query = canonical(without_tracking(url)).partition("://")[2].partition("?")
+    address = address.removeprefix("www.").rstrip("/")
+    if story := _NETEASE_STORY.fullmatch(address):
+        return f"163.com/{story[1]}"
+    return f"{address}?{query}" if query else address
+
+
+def without_tracking(url: str) -> str:
+    """Without session ids and the parameters that only say where a click came from."""
+    address, _, query = url.partition("?")
+    kept = [pair for pair in query.split("&") if pair and not _TRACKING.match(pair)]
+    address = re.sub(r"(?i);jsessionid=[^/]*", "", address)
+    return f"{address}?{'&'.join(kept)}" if kept else address
 
 
 def netloc(url: str) -> str:

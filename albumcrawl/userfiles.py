@@ -4,15 +4,17 @@ import csv
 import io
 import logging
 import re
+from collections import Counter
 from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from albumcrawl.errors import BadInput
 
 logger = logging.getLogger(__name__)
 
 MAX_BYTES = 64 * 2**20
+MAX_YAML_CHARACTERS = 2_000_000
 #: Titles and headers may take this many lines above the first entry.
 MAX_HEADING = 6
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -123,3 +125,40 @@ def _entry_column(
     if len(good) != 1:
         raise BadInput(f"{path}: name the column to read {next(iter(headers))!r} in a header row.")
     return good[0]
+
+
+def read_yaml(path: Path) -> Any:
+    """Every value is a string, as typed: `0510`, `no` and `1.10` stay what they are."""
+    return parse_yaml(read_text(path), str(path))
+
+
+def parse_yaml(text: str, where: str) -> Any:
+    import yaml
+
+    class Loader(yaml.BaseLoader):
+        def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+            keys = [str(key.value) for key, _ in node.value]
+            if len(set(keys)) < len(keys):
+                twice = next(key for key, count in Counter(keys).items() if count > 1)
+                raise BadInput(f"{where}: the key {twice!r} appears twice.")
+            return super().construct_mapping(node, deep)
+
+    if len(text) > MAX_YAML_CHARACTERS:
+        raise BadInput(f"{where} is over the limit of {MAX_YAML_CHARACTERS:,} characters for YAML.")
+    # An input method's spaces and colons, and tabs as indentation, look right on the screen.
+    text = re.sub(
+        r"(?m)^[ \t\u3000\xa0]+",
+        lambda m: " " * len(m[0].replace("\u3000", "  ").expandtabs(4)),
+        text,
+    )
+    text = re.sub(r"(?m)^( *[A-Za-z_]+)：[ \u3000]*", r"\1: ", text)
+    try:
+        documents = [document for document in yaml.load_all(text, Loader) if document]
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise BadInput(f"{where}{line} is not valid YAML: {error.problem}.") from None
+    except (yaml.YAMLError, RecursionError):
+        raise BadInput(f"{where} is not valid YAML, or is nested too deeply.") from None
+    if len(documents) != 1:
+        raise BadInput(f"{where} must hold one YAML document, not {len(documents)}.")
+    return documents[0]

@@ -18,6 +18,7 @@ from albumcrawl.config import Config
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"
+PATIENCE = int(os.environ.get("T", 150))
 #: Waits are short in tests, unless a test says otherwise.
 QUICK = {"HOST_RATE": 0, "BACKOFF_STEP": 0.2, "RETRY_DELAY": 0.1}
 
@@ -42,7 +43,8 @@ def clean_environment():
     return {
         name: value
         for name, value in os.environ.items()
-        if name not in Config.model_fields and not name.lower().endswith("_proxy")
+        if name not in (*Config.model_fields, "PYTHONDONTWRITEBYTECODE")
+        and not name.lower().endswith("_proxy")
     }
 
 
@@ -63,7 +65,7 @@ class Run(subprocess.Popen):
     err = property(lambda self: self._read(1))
     text = property(lambda self: self.err + self.out)
 
-    def finish(self, status=0, seconds=int(os.environ.get("T",150))):
+    def finish(self, status=0, seconds=PATIENCE):
         """Wait for the end, and check the exit status and that no traceback was printed."""
         try:
             self.wait(seconds)

@@ -43,7 +43,10 @@ def test_labels_with_notes_and_units_and_older_sections_are_read():
         recommended=[2, 3],
     )
     assert (album.isrc, album.disc_count, album.tags) == ("CN-A01-04", 2, ["民谣"])
-    assert (album.recommended_ids, album.other_version_ids) == (["26590390", "26590391"], ["26590393"])
+    assert (album.recommended_ids, album.other_version_ids) == (
+        ["26590390", "26590391"],
+        ["26590393"],
+    )
     assert album.star_shares == {"5": 50, "4": 30, "3": 15, "2": 3.5, "1": 1.5}
 
 

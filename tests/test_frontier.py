@@ -97,13 +97,20 @@ def test_every_accepted_url_is_pending_leased_once_or_done(new_frontier):
         @rule(worker=WORKERS)
         def settle_too_late(self, worker):
             ids = self.stale[worker]
-            assert self.members[worker].settle([Ack(i) for i in ids], [Return(i) for i in ids]) == ids
+            assert (
+                self.members[worker].settle([Ack(i) for i in ids], [Return(i) for i in ids]) == ids
+            )
 
         @invariant()
         def agrees(self):
             overview = self.frontier.overview()
-            assert (overview.pending, overview.leased) == (len(self.pending), sum(map(len, self.held)))
-            assert sorted(page.url for page in self.frontier.pending_pages()) == sorted(self.pending)
+            assert (overview.pending, overview.leased) == (
+                len(self.pending),
+                sum(map(len, self.held)),
+            )
+            assert sorted(page.url for page in self.frontier.pending_pages()) == sorted(
+                self.pending
+            )
 
     run_state_machine_as_test(Model, settings=settings(max_examples=30, stateful_step_count=30))
 
@@ -135,7 +142,9 @@ def test_the_pace_of_a_host_holds_across_crawls(new_frontier):
 
 def test_a_budget_waits_for_pages_in_flight_which_may_refill_it(new_frontier):
     frontier, member = new_frontier()
-    frontier.add([Page(f"https://a.test/{n}", extra={"budgets": [["b", 2, "spent"]]}) for n in range(5)])
+    frontier.add(
+        [Page(f"https://a.test/{n}", extra={"budgets": [["b", 2, "spent"]]}) for n in range(5)]
+    )
 
     def visit(refills):
         time.sleep(0.05)
@@ -143,7 +152,7 @@ def test_a_budget_waits_for_pages_in_flight_which_may_refill_it(new_frontier):
         member.settle([Ack(lease.id, refills=refills) for lease in leases], [])
         return [lease.reason for lease in leases]
 
-    assert [visit(("b",)), visit(()), visit(())] == [[None, None], [None, None], ["spent"]]
+    assert [visit([("b", 0)]), visit(()), visit(())] == [[None, None], [None, None], ["spent"]]
 
 
 def test_pages_that_were_merely_in_flight_during_many_kills_never_fail(new_frontier):

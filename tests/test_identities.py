@@ -64,7 +64,7 @@ def test_each_identity_keeps_its_jar_and_browser_until_a_block(project, web):
     project.run("proxies", "add", *(proxy.url for proxy in proxies))
 
     def hand_out_cookies(hit):
-        if hit.url == url(20) and len(web.fetched(url(20))) == 1:
+        if hit.url == url(3) and len(web.fetched(url(3))) == 1:
             return Reply(status=403)
         reply = site(hit) or Reply(status=404)
         if "cookie" not in hit.headers:
@@ -73,8 +73,12 @@ def test_each_identity_keeps_its_jar_and_browser_until_a_block(project, web):
 
     web.sites[HOST] = hand_out_cookies
     options = ("-s", "CONCURRENT_REQUESTS=1")
-    project.crawl("douban_albums", *options, start=url(0), COOKIES_ENABLED=True)
-    sent = {(h.port, h.headers["cookie"], h.headers["user-agent"]) for h in web.hits if "cookie" in h.headers}
+    project.crawl("douban_albums", *options, start=url(0), COOKIES_ENABLED=True, HOST_RATE=20)
+    sent = {
+        (h.port, h.headers["cookie"], h.headers["user-agent"])
+        for h in web.hits
+        if "cookie" in h.headers
+    }
     assert len(sent) == 3  # one for each proxy, and one more after the block
     assert all(cookie.startswith(f"bid={port}-") for port, cookie, _ in sent)
 

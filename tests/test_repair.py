@@ -54,8 +54,9 @@ def test_a_long_run_of_sparse_albums_is_no_alarm(project, web):
 def test_reparse_mends_records_and_queues_new_links_with_no_network(project, web, tmp_path):
     site = Douban(web, 6, compressed=True)
     site.changes = {n: {"recommended": [min(n + 1, 3)], "other_versions": [5]} for n in range(6)}
-    web.sites[HOST] = lambda hit: (reply := site(hit)) and Reply(
-        reply.body, headers=reply.headers | {"Set-Cookie": "bid=t0ken"}
+    web.sites[HOST] = lambda hit: (
+        (reply := site(hit))
+        and Reply(reply.body, headers=reply.headers | {"Set-Cookie": "bid=t0ken"})
     )
     flawed = project.add_spider(
         tmp_path,

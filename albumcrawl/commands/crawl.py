@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from albumcrawl.worker.session import Session
 
 
-
 class Command(command.Command, BaseRunSpiderCommand):
     """Unlike Scrapy's, it checks everything first, and its exit status says how the crawl went."""
 
@@ -63,12 +62,18 @@ class Command(command.Command, BaseRunSpiderCommand):
             raise BadInput(f"{args[0]} must subclass albumcrawl.spider.FrontierSpider.")
         spider = spider_class(**opts.spargs)
         self._check_input(under_scrapyd="_job" in opts.spargs)
+        if spider.render:
+            from albumcrawl.middlewares.render import find_browser
+
+            find_browser(self.config)
         self._check_outputs(spider, self.session(spider.name, spider.crawl_id))
 
         crawler = self._create_crawler(spider_class)
         stores = {"MONGO_URI": self.mongo_uri, "REDIS_URL": self.redis_url}
         crawler.settings.setdict({**stores, "FRONTIER_ENABLED": True}, "cmdline")
         _raise_file_limit()
+        # Scrapy filters in its handler, after it has built two debug records for every page.
+        logging.root.setLevel(crawler.settings["LOG_LEVEL"])
         self.crawler_process.crawl(crawler, spider.args, **opts.spargs)
         self.crawler_process.start()
         if self.crawler_process.bootstrap_failed:
@@ -94,17 +99,23 @@ class Command(command.Command, BaseRunSpiderCommand):
 
     def _check_outputs(self, spider: FrontierSpider, session: "Session") -> None:
         assert self.settings is not None
-        feeds = self.settings.getdict("FEEDS")
-        for name in [name for name, options in feeds.items() if options.get("overwrite")]:
+        for name, options in self.settings.getdict("FEEDS").items():
             if not Path(name).is_file() or not Path(name).stat().st_size:
                 continue
-            overview = session.frontier.overview()
-            goes_on = spider.rerun is Rerun.CONTINUE and session.ledger.first()
-            if goes_on or overview.pending or overview.leased:
+            export = f"`{command.program()} export`"
+            if options.get("overwrite") and _resumes(spider, session):
                 raise BadInput(
                     f"-O would replace {name} with this run's items alone, and this crawl resumes "
-                    f"an earlier one. Append with -o, or use `{command.program()} export`."
+                    f"an earlier one. Append with -o, or use {export}."
                 )
+            if not options.get("overwrite") and options.get("format") in ("xlsx", "opml", "json"):
+                raise BadInput(f"Appending would break {name}. Use .jsonl or .csv, or {export}.")
+
+
+def _resumes(spider: FrontierSpider, session: "Session") -> bool:
+    overview = session.frontier.overview()
+    goes_on = spider.rerun is Rerun.CONTINUE and session.ledger.first()
+    return bool(goes_on or overview.pending or overview.leased)
 
 
 def _raise_file_limit() -> None:

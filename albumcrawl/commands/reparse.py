@@ -27,4 +27,6 @@ class Command(command.Command):
         counts: Counter[str] = asyncio.run(reparser.run(files))
         print(f"Reparsed {wording.counts(counts) or 'nothing'}.")
         if reparser.first_failure:
-            raise Fatal(f"Pages that failed kept their records. The first: {reparser.first_failure}")
+            raise Fatal(
+                f"Pages that failed kept their records. The first: {reparser.first_failure}"
+            )

@@ -16,7 +16,9 @@ class Command(command.Command):
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
         parser.add_argument(
-            "--reason", metavar="TEXT", help="only pages, failed or skipped, whose reason holds TEXT"
+            "--reason",
+            metavar="TEXT",
+            help="only pages, failed or skipped, whose reason holds TEXT",
         )
         parser.add_argument("--host", help="only pages on HOST")
         parser.add_argument("--crawl", metavar="ID", help="only this crawl, as `status` names it")

@@ -26,8 +26,8 @@ WINDOW = 60
 
 
 def stored(stats: dict[str, Any]) -> dict[str, int]:
-    """Records by collection, less the crawl's own bookkeeping."""
-    names = [name for name in stats if name.startswith("stored/") and name != "stored/sightings"]
+    """Records by collection."""
+    names = [name for name in stats if name.startswith("stored/")]
     return {name.removeprefix("stored/"): stats[name] for name in sorted(names)}
 
 

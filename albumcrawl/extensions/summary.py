@@ -18,9 +18,10 @@ def summarise(worker: Worker, program: str) -> None:
     """Raises `Fatal` if the run failed."""
     with suppress(Unavailable):
         if worker.error is None and worker.joined:
-            _spider_summary(worker)
+            worker.spider.finished = worker.finished
             if worker.finished:
                 _require_a_page(worker)
+            _spider_summary(worker)
         for line in _totals(worker, program):
             logger.info("%s", line)
     if worker.error:

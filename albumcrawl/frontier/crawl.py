@@ -57,7 +57,7 @@ class Frontier:
             count, *refused = self.run(
                 "add",
                 {"runs": runs, "cap": self.config.FRONTIER_MAX_PENDING},
-                b"".join([page.digest(page.meta.get("revision", "")) for page in chunk]),
+                b"".join([page.seen_digest for page in chunk]),
                 "\n".join([page.dumps() for page in chunk]),
             )
             queued += count
@@ -105,10 +105,10 @@ class Frontier:
         }, f"{time.time():.0f} {text}")  # fmt: skip
 
     @reaching_redis()
-    def add_notes(self, name: str, values: Sequence[str]) -> None:
+    def add_notes(self, name: str, values: Sequence[str]) -> int:
         with self.server.pipeline() as transaction:
             transaction.sadd(f"{self.prefix}notes", name)
-            transaction.sadd(f"{self.prefix}notes:{name}", *values).execute()
+            return int(transaction.sadd(f"{self.prefix}notes:{name}", *values).execute()[1])
 
     @reaching_redis()
     def notes(self, name: str) -> set[str]:

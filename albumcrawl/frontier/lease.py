@@ -1,8 +1,10 @@
 """What a worker and the frontier tell each other."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Self
 
+from albumcrawl.links import Refill
 from albumcrawl.page import Page
 
 
@@ -47,7 +49,7 @@ class Ack(NamedTuple):
     #: The page is fit to probe its host with.
     canary: bool = False
     fruitful: bool = False
-    refills: tuple[str, ...] = ()
+    refills: Sequence[Refill] = ()
 
 
 class Return(NamedTuple):

@@ -27,7 +27,10 @@ class Joined(NamedTuple):
 
 
 class Member:
-    def __init__(self, frontier: Frontier, probe_seconds: float = 30) -> None:
+    def __init__(
+        self, frontier: Frontier, probe_seconds: float = 30, rates: Mapping[str, float] = {}
+    ) -> None:
+        """`rates` are hosts' own default rates. A HOST_RATE that was given overrides them."""
         self.frontier = frontier
         self.config = config = frontier.config
         self.pool = ProxyPool(frontier.server, config.MONGO_DATABASE)
@@ -36,6 +39,8 @@ class Member:
         self.name = machine.worker_name()
         self._next_id = 1
         self._probe_seconds = probe_seconds
+        given = "HOST_RATE" in config.model_fields_set
+        self._gaps = {} if given else {host: 1000 / rate for host, rate in rates.items()}
         self._self = {
             "worker": self.name,
             "machine": machine.name(),
@@ -73,6 +78,7 @@ class Member:
                 busy=busy,
                 per_host=per_host,
                 gap_ms=rate and 1000 / rate,
+                gaps_ms=self._gaps,
                 chance=random.random(),
                 probe_ms=self._probe_seconds * 1000,
                 pooled=self.pooled,

@@ -2,7 +2,6 @@
 
 import logging
 import random
-from datetime import UTC, datetime
 from typing import Literal, NoReturn, Self
 
 from scrapy import Request
@@ -31,8 +30,7 @@ def retry_after(response: Response) -> float:
     if value.isdecimal():
         seconds = float(value)
     elif until := responses.http_date(value):
-        now = responses.http_date(responses.header(response, "Date")) or datetime.now(UTC)
-        seconds = (until - now).total_seconds()
+        seconds = (until - responses.served_at(response)).total_seconds()
     else:
         return 0
     return max(0, min(seconds, MAX_RETRY_AFTER_SECONDS))
@@ -55,6 +53,8 @@ class Backoff:
 
     async def process_response(self, request: Request, response: Response) -> Response:
         visit: Visit | None = request.meta.get("visit")
+        if "cached" in response.flags:
+            return response
         status, proxied = response.status, bool(request.meta.get("proxy"))
         if proxied and status in (407, 502, 504) and request.url.startswith("http:"):
             if visit is None:  # over plain http, this is how a proxy says that it got nowhere
@@ -123,7 +123,7 @@ class Backoff:
     ) -> NoReturn:
         lease, page, config = visit.lease, visit.page, self.config
         self.worker.crawler.stats.inc_value(f"backoff/{kind}s")
-        if kind == "fault" and page.meta.get("dont_retry"):
+        if visit.outcome.status is None and page.meta.get("dont_retry"):
             raise PageEnd(why)
         own = page.host in self.spider.own_hosts
         self.worker.report(Report(lease, kind, why, wait, own))

@@ -1,8 +1,6 @@
 """A cookie jar for each identity, filled from a browser's export or by a form login."""
 
 import asyncio
-import os
-import string
 from dataclasses import dataclass, field
 from http.cookiejar import DefaultCookiePolicy
 from typing import Self
@@ -104,8 +102,7 @@ class Cookies:
             page = LexborHTMLParser(responses.text(await self._fetch(visit, login.page)))
             for hidden in page.css("form input[type=hidden][name]"):
                 form[hidden.attributes["name"]] = hidden.attributes.get("value") or ""
-        form |= {name: string.Template(v).safe_substitute(os.environ) for name, v in login.form.items()}
-        response = await self._fetch(visit, login.url, urlencode(form))
+        response = await self._fetch(visit, login.url, urlencode(form | login.values()))
         if target := responses.location(response):
             response = await self._fetch(visit, target)
         if response.status >= 400 or (login.success or "") not in responses.text(response):

@@ -1,6 +1,7 @@
 """robots.txt and its Crawl-delay, fetched once for all workers."""
 
 import asyncio
+import re
 import time
 from dataclasses import dataclass
 from typing import Self
@@ -9,7 +10,7 @@ from protego import Protego
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.exceptions import DownloadCancelledError, IgnoreRequest, NotConfigured
-from scrapy.http import Response
+from scrapy.http import Response, TextResponse
 from scrapy.http.request import NO_CALLBACK
 from scrapy.utils.datatypes import LocalCache
 
@@ -76,6 +77,9 @@ class Robots:
             # The request for robots.txt used this page's turn, and may have set a Crawl-delay.
             self.worker.give_back(visit)
             raise Postponed
+        if rules.parser and request.url == f"{origin}/robots.txt":  # asked for its sitemaps
+            text = await self.worker.call(self.frontier.robots, origin) or ""
+            return TextResponse(request.url, body=text, encoding="utf-8", flags=["cached"])
         if rules.parser and not rules.parser.can_fetch(request.url, AGENT):
             raise Disallowed(DISALLOWED)
         return None
@@ -99,7 +103,7 @@ class Robots:
             parser = None if text is None else Protego.parse(text)
             if parser and text is not None and not shared:
                 delay = min(parser.crawl_delay(AGENT) or 0, MAX_DELAY_SECONDS)
-                has_rules = "user-agent" in text.lower()
+                has_rules = re.search("(?im)^ *(user-agent|sitemap) *:", text)
                 await self.worker.call(
                     self.frontier.set_robots, origin, text if has_rules else "", max(0, delay)
                 )

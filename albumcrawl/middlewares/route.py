@@ -15,6 +15,7 @@ from twisted.internet.error import DNSLookupError
 
 from albumcrawl import urls
 from albumcrawl.errors import Postponed, Skipped
+from albumcrawl.storage.archive import Raw
 from albumcrawl.worker.worker import Worker
 
 
@@ -73,7 +74,7 @@ class Route:
 
     def process_response(self, request: Request, response: Response) -> Response:
         if visit := request.meta.get("visit"):
-            visit.raw, visit.outcome.status = response, response.status
+            visit.raw, visit.outcome.status = Raw.of(response), response.status
         return response
 
 

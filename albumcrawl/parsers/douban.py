@@ -190,7 +190,9 @@ def _tracks(page: LexborHTMLParser) -> list[str]:
     songs = page.css(".song-items-wrapper .song-name-short") or page.css(
         ".song-items-wrapper .song-name"
     )
-    names = (song.attributes.get("data-title") or text_of(song, "span") or song.text() for song in songs)
+    names = (
+        song.attributes.get("data-title") or text_of(song, "span") or song.text() for song in songs
+    )
     return list(filter(None, map(clean, names)))
 
 

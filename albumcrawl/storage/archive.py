@@ -9,12 +9,13 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
+from email.utils import format_datetime
 from http.client import responses as status_texts
 from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, Self
 
-from scrapy.http import Headers, Response
+from scrapy.http import Response
 
 from albumcrawl.config import Config
 from albumcrawl.page import Page
@@ -27,13 +28,26 @@ _HEADERS = (b"Content-Type", b"Content-Encoding", b"Date", b"Last-Modified", b"L
 _GZIP = 16 + zlib.MAX_WBITS
 
 
+class Raw(NamedTuple):
+    """A response as it arrived, compressed or not, less the headers that are not kept."""
+
+    status: int
+    headers: list[tuple[bytes, bytes]]
+    body: bytes
+
+    @classmethod
+    def of(cls, response: Response) -> Self:
+        sent = dict(dict.items(response.headers))
+        kept = [(name, value) for name in _HEADERS for value in sent.get(name, ())]
+        return cls(response.status, kept, response.body)
+
+
 class Capture(NamedTuple):
     crawl_id: str
     pass_id: str
     page: Page
     seen: datetime
-    #: With its body as it arrived, compressed or not.
-    response: Response
+    raw: Raw
 
 
 class Archive:
@@ -96,9 +110,12 @@ class Archive:
 
 def _record(capture: Capture, request: str) -> bytes:
     """One gzip member. Written by hand, as warcio's writer costs more than fetching the page."""
-    response, body = capture.response, capture.response.body
-    lines = [f"HTTP/1.1 {response.status} {status_texts.get(response.status, '')}".encode()]
-    lines += [name + b": " + v for name in _HEADERS for v in response.headers.getlist(name)]
+    status, headers, body = capture.raw
+    names = dict(headers)
+    lines = [f"HTTP/1.1 {status} {status_texts.get(status, '')}".encode()]
+    lines += [b"%s: %s" % header for header in headers]
+    if b"Date" not in names:  # "two hours ago" must mean the same when it is read again
+        lines.append(b"Date: " + format_datetime(capture.seen, usegmt=True).encode())
     block = b"\r\n".join([*lines, b"Content-Length: %d" % len(body), b"", body])
     head = (
         "WARC/1.1\r\n"
@@ -113,7 +130,7 @@ def _record(capture: Capture, request: str) -> bytes:
         "Content-Type: application/http; msgtype=response\r\n"
         f"Content-Length: {len(block)}\r\n\r\n"
     )
-    level = 0 if b"Content-Encoding" in response.headers else 1
+    level = 0 if b"Content-Encoding" in names else 1
     return zlib.compress(head.encode() + block + b"\r\n\r\n", level, _GZIP)
 
 
@@ -126,15 +143,12 @@ def read(path: Path) -> Iterator[Capture]:
             header = record.rec_headers.get_header
             if record.rec_type == "response" and header("Albumcrawl-Request"):
                 page = Page.loads(header("Albumcrawl-Request"))
-                response = Response(
-                    page.url,
-                    status=int(record.http_headers.get_statuscode()),
-                    headers=Headers(record.http_headers.headers),
-                    body=record.raw_stream.read(),
-                )
+                http = record.http_headers
+                headers = [(name.encode(), value.encode()) for name, value in http.headers]
+                raw = Raw(int(http.get_statuscode()), headers, record.raw_stream.read())
                 seen = datetime.fromisoformat(header("WARC-Date"))
                 crawl = header("Albumcrawl-Crawl"), header("Albumcrawl-Pass")
-                yield Capture(*crawl, page, seen, response)
+                yield Capture(*crawl, page, seen, raw)
 
 
 def _whole_members(path: Path) -> Iterator[bytes]:

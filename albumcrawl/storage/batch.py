@@ -1,12 +1,13 @@
 """Writes a batch of visited pages: first their items, and only then their rows in the ledger."""
 
+import itertools
 from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
 from albumcrawl.errors import Fatal
 from albumcrawl.page import Page
-from albumcrawl.storage import records
+from albumcrawl.storage import records, relations
 from albumcrawl.storage.ledger import Ledger, Outcome
 from albumcrawl.storage.records import Write
 
@@ -34,4 +35,5 @@ def write(ledger: Ledger, entries: Sequence[Entry]) -> list[list[Write]]:
             rows.append((ledger.row(page, outcome), seen))
     for why in records.save(ledger.store, rows).values():
         raise Fatal(f"The `pages` collection cannot be written. {why}")
+    relations.update(ledger.store, [*itertools.chain(*stored), *(row for row, _ in rows)])
     return stored

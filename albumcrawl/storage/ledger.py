@@ -1,11 +1,11 @@
 """The `pages` collection: the latest outcome of every page of every crawl."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
 
-from pymongo import DeleteOne, UpdateOne
+from pymongo import DeleteOne, IndexModel, UpdateOne
 
 from albumcrawl import urls
 from albumcrawl.page import Page
@@ -35,7 +35,7 @@ class Ledger:
     @reaching_mongodb()
     def prepare(self) -> None:
         ensure_indexes(self.store, "pages", [["crawl", "state", "reason"]])
-        self._pages.create_index("once", sparse=True)
+        self._pages.create_indexes([IndexModel(name, sparse=True) for name in ("once", "leads_to")])
 
     def _key(self, page: Page) -> str:
         return f"{self.crawl_id}:{page.digest().hex()}"
@@ -56,8 +56,11 @@ class Ledger:
             "items": outcome.items,
             "request": None if complete else page.for_storage(),
         }
+        if label := page.meta.get("label"):
+            fields["label"] = label
         if page.meta.get("once"):
-            fields["once"] = urls.canonical(page.url)
+            fields["once"] = urls.identity(page.url)
+            fields["leads_to"] = outcome.location and urls.identity(outcome.location)
         return Write("pages", self._key(page), fields)
 
     @reaching_mongodb()
@@ -106,18 +109,28 @@ class Ledger:
 
     def unfetched(self, pages: Sequence[Page]) -> list[Page]:
         """`pages` less the `once` ones that some crawl has read. Known redirects are followed."""
-        once = {urls.canonical(page.url): page for page in pages if page.meta.get("once")}
-        result = [page for page in pages if not page.meta.get("once")]
+        result: list[Page] = []
+        once: dict[str, Page] = {}
+        for page in pages:
+            if page.meta.get("once") and not page.force:
+                once.setdefault(urls.identity(page.url), page)
+            else:
+                result.append(page)
         asked: set[str] = set()
         while once:
             asked |= once.keys()
-            read = {"once": {"$in": list(once)}, "state": {"$ne": "failed"}, "status": {"$ne": None}}
+            read = {
+                "once": {"$in": list(once)},
+                "state": {"$ne": "failed"},
+                "status": {"$ne": None},
+            }
             targets = {}
-            for row in self.store.find("pages", read, ["once", "location"]):
-                page = once.pop(row["once"], None)
-                if page and row["location"] and urls.canonical(row["location"]) not in asked:
-                    target = Page(row["location"], page.callback, page.referer, page.extra)
-                    targets[urls.canonical(target.url)] = target.changed(private=None)
+            for row in self.store.find("pages", read, ["once", "location", "leads_to"]):
+                if row["leads_to"] == row["once"]:  # to https, say: its end was not recorded
+                    continue
+                known = once.pop(row["once"], None)
+                if known and row["location"] and row["leads_to"] not in asked:
+                    targets[row["leads_to"]] = replace(known, url=row["location"])
             result += once.values()
             once = targets
         return result

@@ -91,7 +91,9 @@ def _save(
     except _UNENCODABLE as error:
         if len(writes) == 1:
             return {0: f"MongoDB refused an item: {type(error).__name__}: {error}"}
-        return {i: reason for i, w in enumerate(writes) for reason in _save(collection, [w]).values()}
+        return {
+            i: reason for i, w in enumerate(writes) for reason in _save(collection, [w]).values()
+        }
     return {i: f"MongoDB refused an item: {error['errmsg']}" for i, error in refused.items()}
 
 
@@ -113,6 +115,7 @@ def _snapshot(write: Write, seen: datetime) -> Document:
 
 def _new_document(write: Write, seen: datetime) -> Document:
     document = {"_id": write.key, **write.fields, "first_seen": seen, "last_seen": seen}
+    document[write.rules.clock] = seen
     if write.rules.tracked:
         document["history"] = [_snapshot(write, seen)]
     return document
@@ -120,16 +123,19 @@ def _new_document(write: Write, seen: datetime) -> Document:
 
 def _updates(write: Write, seen: datetime) -> Iterator[UpdateOne]:
     rules, fields = write.rules, write.fields
-    not_newer = {"_id": write.key, "last_seen": {"$not": {"$gt": seen}}}
+    not_newer = {"_id": write.key, rules.clock: {"$not": {"$gt": seen}}}
+    merged = (*rules.accumulated, *rules.kept, *rules.maxed)
     replaced = {
         name: value
         for name, value in fields.items()
-        if name not in (*rules.accumulated, *rules.kept) and not (rules.partial and is_empty(value))
-    } | {"last_seen": seen}
+        if name not in merged and not (rules.partial and is_empty(value))
+    } | {rules.clock: seen}
     if rules.tracked:
         changed = not_newer | {"$or": [{name: {"$ne": fields[name]}} for name in rules.tracked]}
         yield UpdateOne(changed, {"$pull": {"history": {"at": seen}}})  # the same copy, reparsed
         yield UpdateOne(changed, {"$set": replaced, "$push": {"history": _snapshot(write, seen)}})
     yield UpdateOne(not_newer, {"$set": replaced})
-    if gained := {name: {"$each": fields[name]} for name in rules.accumulated if fields[name]}:
-        yield UpdateOne({"_id": write.key}, {"$addToSet": gained})
+    if merged:
+        greatest = {name: fields[name] for name in rules.maxed} | {"last_seen": seen}
+        gained = {name: {"$each": fields[name]} for name in rules.accumulated}
+        yield UpdateOne({"_id": write.key}, {"$max": greatest, "$addToSet": gained})

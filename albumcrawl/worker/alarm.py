@@ -109,14 +109,18 @@ class LayoutAlarm:
     def _signs(
         self, page: Page, writes: Sequence[Write], error: BaseException | None
     ) -> dict[str, bool]:
-        """Which fields the page filled. Under `pages/`, whether it could be parsed at all."""
+        """Which fields the page filled. Under `pages/`, whether it could be parsed at all,
+        and under `rows/`, whether it gave any item."""
         signs: dict[str, bool] = {}
         for write in writes:
             for name, value in write.fields.items():
-                name = f"{write.collection}/{name}"
-                signs[name] = not is_empty(value) or signs.get(name, False)
+                if name not in write.rules.accumulated:  # those come from us, not from the page
+                    name = f"{write.collection}/{name}"
+                    signs[name] = not is_empty(value) or signs.get(name, False)
         if page.host in self.spider.own_hosts and not isinstance(error, Gone | Skipped):
             signs[f"pages/{page.callback or 'parse'}"] = error is None
+            if error is None:
+                signs[f"rows/{page.callback or 'parse'}"] = bool(writes)
         return signs
 
     def _count(self, signs: dict[str, bool], writes: Sequence[Write]) -> None:
@@ -170,7 +174,9 @@ class LayoutAlarm:
         suspicious = len(known.streak) >= SHORT_STREAK or (
             known.streak and await self.worker.call(self._would_blank, name, waiting)
         )
-        changed = await self._has_changed(name, known.witness, waiting[-1].visit) if suspicious else False
+        changed = (
+            await self._has_changed(name, known.witness, waiting[-1].visit) if suspicious else False
+        )
         if changed:
             await self._sound(name, known, waiting)
             return
@@ -184,9 +190,14 @@ class LayoutAlarm:
 
     def _would_blank(self, name: str, waiting: list[Held]) -> bool:
         collection, _, field_name = name.partition("/")
-        keys = [w.key for held in waiting for w in held.writes if w.collection == collection]
+        keys = [
+            w.key
+            for held in waiting
+            for w in held.writes
+            if w.collection == collection and not w.rules.partial
+        ]
         query = {"_id": {"$in": keys}, field_name: {"$nin": [None, "", []]}}
-        return self.worker.session.store.count(collection, query) > 0
+        return bool(keys) and self.worker.session.store.count(collection, query) > 0
 
     async def _has_changed(self, name: str, witness: Page | None, beside: Visit) -> bool | None:
         """Fetch the witness again. None if it cannot be had just now."""
@@ -214,11 +225,10 @@ class LayoutAlarm:
         if stored := [page for page in known.streak if page not in held_pages]:
             await self.worker.call(self.worker.session.reopen, stored)
         collection, _, field_name = name.partition("/")
-        what = (
-            f"pages have stopped parsing ({waiting[-1].visit.outcome.reason})"
-            if collection == "pages"
-            else f"the field '{field_name}' has vanished from {collection}"
-        )
+        what = {
+            "pages": f"pages have stopped parsing ({waiting[-1].visit.outcome.reason})",
+            "rows": "lists that had rows have none",
+        }.get(collection, f"the field '{field_name}' has vanished from {collection}")
         self.worker.fail(
             Fatal(
                 f"The site's layout has changed: {what}. Those pages are still pending. "

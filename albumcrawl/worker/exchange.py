@@ -37,7 +37,9 @@ class Exchange:
     def __init__(self, session: Session, spider: FrontierSpider) -> None:
         self.session, self.spider, self.config = session, spider, session.config
         settings = spider.settings
-        self.member = Member(session.frontier, settings.getfloat("DOWNLOAD_TIMEOUT") + 10)
+        self.member = Member(
+            session.frontier, settings.getfloat("DOWNLOAD_TIMEOUT") + 10, spider.host_rates
+        )
         self.per_host = settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN")
         self.start_urls_key = settings["REDIS_START_URLS_KEY"] % {"name": spider.name}
         #: The pool's URLs by name, as last seen.

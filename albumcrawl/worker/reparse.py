@@ -7,7 +7,7 @@ from typing import Any
 
 from scrapy.crawler import Crawler
 from scrapy.downloadermiddlewares.httpcompression import HttpCompressionMiddleware
-from scrapy.http import Response
+from scrapy.http import Headers, Response
 from scrapy.responsetypes import responsetypes
 from scrapy.settings import Settings
 from scrapy.statscollectors import DummyStatsCollector
@@ -49,9 +49,13 @@ class Reparser:
             session = self._session(spider_class.name, capture.crawl_id)
             arguments = (session.crawl.load() or {}).get("arguments", {})
             try:
-                spider = spider_class.from_crawler(self._crawler, spider_class.Args.again(arguments))
+                spider = spider_class.from_crawler(
+                    self._crawler, spider_class.Args.again(arguments)
+                )
             except BadInput as error:
-                raise BadInput(f"The crawl {capture.crawl_id} cannot be set up again: {error}") from None
+                raise BadInput(
+                    f"The crawl {capture.crawl_id} cannot be set up again: {error}"
+                ) from None
             spider.records = session.store
             self._crawls[capture.crawl_id] = spider, session
         return self._crawls[capture.crawl_id]
@@ -81,9 +85,10 @@ class Reparser:
             self._counts["new links queued"] += session.queue(links)
 
     def _response(self, spider: FrontierSpider, capture: Capture) -> Response:
-        raw, request = capture.response, capture.page.request(spider)
-        kind = responsetypes.from_args(raw.headers, raw.url, body=raw.body)
-        response = self._decompressor.process_response(request, raw.replace(cls=kind))
+        (status, pairs, body), request = capture.raw, capture.page.request(spider)
+        kind = responsetypes.from_args(headers := Headers(pairs), request.url, body=body)
+        arrived = kind(request.url, status=status, headers=headers, body=body)
+        response = self._decompressor.process_response(request, arrived)
         assert isinstance(response, Response)
         response.request = request
         return response

@@ -16,7 +16,7 @@ class Output(NamedTuple):
 
     items: list[Any]
     links: list[Links | Request]
-    refills: list[str]
+    refills: list[Refill]
 
     @classmethod
     def empty(cls) -> "Output":
@@ -26,7 +26,7 @@ class Output(NamedTuple):
         if isinstance(value, Links | Request):
             self.links.append(value)
         elif isinstance(value, Refill):
-            self.refills.append(value.name)
+            self.refills.append(value)
         elif value is not None:
             self.items.append(value)
 

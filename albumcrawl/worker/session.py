@@ -78,8 +78,7 @@ class Session:
 
     def begin_pass(self, spider: FrontierSpider) -> None:
         """Fill an empty seen set. Several workers may do this at once, or die halfway."""
-        pending = self.frontier.pending_pages()
-        self.frontier.mark_seen(page.digest(page.meta.get("revision", "")) for page in pending)
+        self.frontier.mark_seen(page.seen_digest for page in self.frontier.pending_pages())
         if spider.rerun is Rerun.CONTINUE:
             if self.ledger.first():
                 self._rebuild(spider)

@@ -158,14 +158,15 @@ class Tracker:
         elif not self.spider.follows(page.request(self.spider), url):
             outcome.state, outcome.reason = "skipped", "redirects off the site"
         else:
-            dropped = ["private", "tries", "accused", "budgets"]
+            dropped = ["private", "tries", "accused", "budgets", "guessed", "claim"]
             if redirected.method == "GET":
                 dropped += ["method", "body"]
             if urls.origin(url) != urls.origin(page.url):
                 dropped += ["headers", "cookies"]
             extra = page.changed(**dict.fromkeys(dropped), via=chain).extra
             # A page may redirect to itself to set a cookie, or to another spelling of itself.
-            again = urls.canonical(url) in map(urls.canonical, chain)
-            self.follow(visit, [Page(url, page.callback, page.referer, extra, True, again)])
+            target = Page(url, page.callback, page.referer, extra, first=True)
+            target.force = target.digest() in (Page(hop, extra=extra).digest() for hop in chain)
+            self.follow(visit, [target])
             outcome.reason = "redirects"
         self.pipeline.finish(visit)

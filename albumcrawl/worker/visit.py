@@ -3,12 +3,13 @@
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from scrapy.http import Response
 from scrapy.spidermiddlewares.httperror import HttpError
 
 from albumcrawl.errors import PageEnd
 from albumcrawl.frontier.lease import Lease
+from albumcrawl.links import Refill
 from albumcrawl.page import Page
+from albumcrawl.storage.archive import Raw
 from albumcrawl.storage.ledger import Outcome
 from albumcrawl.storage.records import Write
 
@@ -20,12 +21,12 @@ class Visit:
     lease: Lease
     outcome: Outcome = field(default_factory=Outcome)
     error: BaseException | None = None
-    #: The response as it arrived, still compressed, for the archive.
-    raw: Response | None = None
+    #: For the archive.
+    raw: Raw | None = None
     #: Whether the page is on a private network, so that its site's other pages may be too.
     private: bool = False
     links: list[Page] = field(default_factory=list)
-    refills: list[str] = field(default_factory=list)
+    refills: list[Refill] = field(default_factory=list)
     writes: list[Write] = field(default_factory=list)
     #: The places that its items took within the run's `limit`.
     tickets: list[int] = field(default_factory=list)

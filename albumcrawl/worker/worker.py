@@ -127,7 +127,7 @@ class Worker:
         read = outcome.status == 200 and page.host not in self.spider.own_hosts
         canary = (read or outcome.items > 0) and "method" not in page.extra
         fetched = visit.lease.state is None
-        ack = Ack(visit.lease.id, fetched, canary, outcome.items > 0, tuple(visit.refills))
+        ack = Ack(visit.lease.id, fetched, canary, outcome.items > 0, visit.refills)
         self._outbox.acks.append((ack, visit.links))
         self._outbox.ids.append(ack.id)
         self._wake.set()
@@ -294,7 +294,11 @@ class Worker:
             if solitary.lease.id not in self._held:
                 self._solitary = None
                 self._wake.set()
-            elif len(self._held) == 1 and not solitary.closed and solitary not in self.active | self.parked:
+            elif (
+                len(self._held) == 1
+                and not solitary.closed
+                and solitary not in self.active | self.parked
+            ):
                 self._begin(solitary)
         if self.ready:
             self.crawler.engine.crawl(WAKE_UP)
@@ -325,9 +329,9 @@ class SharedNotes(Notes):
     def __init__(self, worker: Worker) -> None:
         self._call, self._frontier = worker.call, worker.session.frontier
 
-    async def add(self, name: str, values: Iterable[str]) -> None:
-        if values := list(values):
-            await self._call(self._frontier.add_notes, name, values)
+    async def add(self, name: str, values: Iterable[str]) -> int:
+        values = list(values)
+        return await self._call(self._frontier.add_notes, name, values) if values else 0
 
     async def members(self, name: str) -> set[str]:
         return await self._call(self._frontier.notes, name)

@@ -81,7 +81,9 @@ def album_page(number, album, padding=""):
 
 
 def list_page(numbers, next_link=None):
-    rows = "".join(f'<tr class="item"><td><a class="nbg" href="{url(n)}">x</a></tr>' for n in numbers)
+    rows = "".join(
+        f'<tr class="item"><td><a class="nbg" href="{url(n)}">x</a></tr>' for n in numbers
+    )
     link = f'<span class="next"><a href="{next_link}">后页</a></span>' if next_link else ""
     return f'<title>豆瓣音乐标签</title><table>{rows}</table><div class="paginator">{link}</div>'
 
@@ -107,8 +109,13 @@ def reviews():
         '<div class="action"><a href="javascript:;" class="action-btn up" data-rid="{n}">{g}'
         "<span>12</span></a></div></div></div>{g}"
     )
-    script = "".join(f"var v{rng.getrandbits(32):x} = load('{rng.getrandbits(48):x}');\n" for _ in range(330))
-    items = (review.format(n=rng.getrandbits(27), g=gap, title=words(8), text=words(85)) for _ in range(58))
+    script = "".join(
+        f"var v{rng.getrandbits(32):x} = load('{rng.getrandbits(48):x}');\n" for _ in range(330)
+    )
+    items = (
+        review.format(n=rng.getrandbits(27), g=gap, title=words(8), text=words(85))
+        for _ in range(58)
+    )
     return "".join(items) + f"<script>{script}</script>"
 
 

@@ -3,24 +3,6 @@
 -- ARGV[3]: a 12-byte digest per page. ARGV[4]: an entry per page, a line each.
 -- args.runs: {count, host, priority, first, force, rank} for each run of like pages; with no
 -- host, they are only marked. Returns the number queued, then the pages that found no room.
-local bits, hashes, shards = unpack(call('HMGET', state, 'bloom_bits', 'bloom_hashes', 'bloom_shards'))
-
--- Whether the digest was unseen. Marks it too, unless `peek`.
-local function unseen(digest, peek)
-  if not bits then
-    if peek then return call('SISMEMBER', prefix .. 'seen', digest) == 0 end
-    return call('SADD', prefix .. 'seen', digest) == 1
-  end
-  local shard, position, stride = struct.unpack('>I4I4I4', digest)
-  local key, new = prefix .. 'bloom:' .. shard % shards, false
-  for i = 1, tonumber(hashes) do
-    local bit = (position + i * stride + i * i) % bits
-    local old = peek and call('GETBIT', key, bit) or call('SETBIT', key, bit, 1)
-    new = new or old == 0
-  end
-  return new
-end
-
 local room = args.cap > 0 and args.cap - (call('HGET', state, 'pending') or 0) or math.huge
 local result, index, next_entry = {0}, 0, string.gmatch(ARGV[4], '[^\n]+')
 for _, run in ipairs(args.runs) do

@@ -13,6 +13,25 @@ local function priorities(host) return prefix .. 'priorities:' .. host end
 local function queue(host, priority) return prefix .. 'queue:' .. host .. ':' .. priority end
 local function leases(worker) return prefix .. 'leases:' .. worker end
 
+-- Whether the digest was unseen. Marks it too, unless `peek`.
+local bloom
+local function unseen(digest, peek)
+  bloom = bloom or call('HMGET', state, 'bloom_bits', 'bloom_hashes', 'bloom_shards')
+  local bits, hashes, shards = unpack(bloom)
+  if not bits then
+    if peek then return call('SISMEMBER', prefix .. 'seen', digest) == 0 end
+    return call('SADD', prefix .. 'seen', digest) == 1
+  end
+  local shard, position, stride = struct.unpack('>I4I4I4', digest)
+  local key, new = prefix .. 'bloom:' .. shard % shards, false
+  for i = 1, tonumber(hashes) do
+    local bit = (position + i * stride + i * i) % bits
+    local old = peek and call('GETBIT', key, bit) or call('SETBIT', key, bit, 1)
+    new = new or old == 0
+  end
+  return new
+end
+
 -- A host is in `due` or `ready` exactly while it has queued pages. The caller counts the page.
 local function push(host, priority, entry, first)
   if call(first and 'LPUSH' or 'RPUSH', queue(host, priority), entry) == 1 then

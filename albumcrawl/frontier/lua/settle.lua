@@ -12,7 +12,12 @@ for _, ack in ipairs(args.acks) do
     if any_deaths then call('HDEL', prefix .. 'deaths', lease.entry) end
     if ack.canary then proven[lease.host] = lease.entry end
     if ack.fruitful then call('SADD', prefix .. 'fruitful', lease.host) end
-    for _, name in ipairs(ack.refills) do call('HDEL', prefix .. 'spent', name) end
+    for _, refill in ipairs(ack.refills) do
+      local name, pages = unpack(refill)
+      if pages == 0 or call('HINCRBY', prefix .. 'spent', name, -pages) <= 0 then
+        call('HDEL', prefix .. 'spent', name)
+      end
+    end
   end
 end
 for host, entry in pairs(proven) do call('HSET', prefix .. 'canaries', host, entry) end

@@ -18,8 +18,10 @@ local function make_ready(host)
   call('ZADD', ready, string.format('%.0f', turn - rank * 2 ^ 42), host)
 end
 
-local function free_at(lane, route)
-  local at = math.max(lane.resume, args.gap_ms > 0 and lane.next or 0, load_lane('*', route).resume)
+local function gap_ms(host) return args.gaps_ms[host] or args.gap_ms end
+
+local function free_at(host, lane, route)
+  local at = math.max(lane.resume, gap_ms(host) > 0 and lane.next or 0, load_lane('*', route).resume)
   if lane.prober and lane.probe_ends > now then return math.max(at, now + 250) end
   return at
 end
@@ -28,7 +30,7 @@ end
 local function free_lane(host)
   if not pooled then
     local lane, key = load_lane(host, '')
-    local at = free_at(lane, args.machine)
+    local at = free_at(host, lane, args.machine)
     if at <= now then return lane, key, '' end
     -- This machine's network may be down while the others' is not.
     return nil, load_lane('*', args.machine).resume > now and -1 or at
@@ -37,7 +39,7 @@ local function free_lane(host)
   for _ = 1, math.min(proxies, PROXIES_TRIED) do
     local proxy = call('LINDEX', args.pool, call('HINCRBY', prefix .. 'cursors', host, 1) % proxies)
     local lane, key = load_lane(host, proxy)
-    local at = free_at(lane, proxy)
+    local at = free_at(host, lane, proxy)
     if at <= now then return lane, key, proxy end
     soonest = math.min(soonest, at)
   end
@@ -76,6 +78,12 @@ local function verdict(host, entry, deaths)
   return waiting
 end
 
+-- A guess must not hide a real link to its URL, so it is dropped if one has turned up meanwhile.
+local function claimed_digest(entry)
+  local hex = string.match(string.sub(entry, -40), ',"claim":"(%x+)"}]$')
+  return hex and string.gsub(hex, '..', function(byte) return string.char(tonumber(byte, 16)) end)
+end
+
 -- Leases one page of `host` if it can. Returns when the host is next due, or -1 for "not by me".
 local function serve(host)
   local first, second = unpack(call('ZRANGE', priorities(host), 0, 1))
@@ -83,6 +91,11 @@ local function serve(host)
   local lane, key, proxy = free_lane(host)
   if lane and lane.doubt and tonumber(first) == SUSPECT and second then
     lease.priority, lease.entry = second, call('LINDEX', queue(host, second), 0)
+  end
+  local claim = claimed_digest(lease.entry)
+  if claim and not unseen(claim, true) then
+    pop(host, lease.priority)
+    return now
   end
   local deaths = any_deaths and tonumber(call('HGET', prefix .. 'deaths', lease.entry)) or 0
   local ending, reason = verdict(host, lease.entry, deaths)
@@ -106,25 +119,29 @@ local function serve(host)
   end
   if not lease.canary then
     pop(host, lease.priority)
+    if claim then
+      unseen(claim)
+      lease.entry = string.gsub(lease.entry, ',"claim":"%x+"}]$', '}]')
+    end
     for _, budget in ipairs(budgets(lease.entry)) do
       lease.charged = true
       call('HINCRBY', prefix .. 'open', budget[1], 1)
     end
   end
-  if args.gap_ms > 0 then
+  if gap_ms(host) > 0 then
     -- Uneven gaps come in pairs that cancel out, so that the rate holds over a short time too.
     local swing = lane.swing and -lane.swing or (args.chance + #taken * 0.618) % 1 * 0.8 - 0.4
     lane.swing = not lane.swing and swing or nil
-    local gap = args.gap_ms * lane.slow * (1.02 + swing)
+    local gap = gap_ms(host) * lane.slow * (1.02 + swing)
     -- Count from when the turn was due, or a worker's small delays would add up.
     lane.next = math.max(lane.next, now - math.min(gap / 4, 25)) + gap
     local delay = call('HGET', prefix .. 'delays', host)
     if delay then lane.next = math.max(lane.next, now + delay * (1.1 + swing / 8)) end
   end
-  if args.gap_ms > 0 or lane.doubt then save_lane(key, lane) end
+  if gap_ms(host) > 0 or lane.doubt then save_lane(key, lane) end
   grant(lease, {proxy = proxy, probe = lane.doubt, canary = lease.canary, alone = deaths >= 2})
   args.busy[host] = (args.busy[host] or 0) + 1
-  return (pooled or args.gap_ms == 0) and now or lane.next
+  return (pooled or gap_ms(host) == 0) and now or lane.next
 end
 
 for _, stored in ipairs(call('ZRANGEBYSCORE', later, '-inf', now, 'LIMIT', 0, 200)) do

@@ -1,0 +1,41 @@
+"""Which URLs belong to a site."""
+
+import re
+from typing import NamedTuple, Self
+
+from albumcrawl import urls
+
+#: Not worth a request to find out. The download gate catches the rest.
+_FILES = re.compile(
+    r"(?i)\.(?:jpe?g|png|gif|webp|avif|svg|ico|bmp|css|js|mjs|woff2?|ttf|eot|mp[34]|m4[av]|avi|mov"
+    r"|mkv|webm|flv|ogg|wav|flac|pdf|docx?|xlsx?|pptx?|epub|zip|rar|7z|tar|tgz|gz|bz2|xz|exe|dmg"
+    r"|apk|iso|msi|deb|rpm)(?:\?|$)"
+)
+
+
+def is_file(url: str) -> bool:
+    return _FILES.search(url.split("/", 3)[3]) is not None
+
+
+class Fence(NamedTuple):
+    #: The host, without `www.`, and its port if it has one.
+    site: str
+    subdomains: bool = True
+
+    @classmethod
+    def around(cls, url: str, subdomains: bool = True) -> Self:
+        host = urls.netloc(url)
+        return cls(host.removeprefix("www.") if host.count(".") > 1 else host, subdomains)
+
+    def holds(self, url: str) -> bool:
+        host = urls.netloc(url)
+        if self.subdomains:
+            return urls.is_within(host, self.site)
+        return host in (self.site, f"www.{self.site}")
+
+
+def same_origin(url: str, page: str) -> str:
+    """`url` on the scheme and `www.` of `page`, if that is all that sets their hosts apart."""
+    if urls.netloc(url).removeprefix("www.") != urls.netloc(page).removeprefix("www."):
+        return url
+    return urls.origin(page) + url.removeprefix(urls.origin(url))

@@ -1,0 +1,133 @@
+"""The links in pages, headers, robots.txt, sitemaps and OPML files."""
+
+import html as entities
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from selectolax.lexbor import LexborHTMLParser
+
+from albumcrawl import urls
+from albumcrawl.items import digest
+from albumcrawl.parsers.text import attribute_of
+
+MAX_LINKS = 10_000
+_FEED_TYPE = re.compile(r"(?i)rss|atom|rdf|feed\+json|^(?:application|text)/xml")
+_FEED_WORDS = re.compile(r"(?i)\b(?:rss|atom|feeds?)\b|rss|订阅")
+_FEED_PATH = re.compile(
+    r"(?i)(?<![a-z])(?:rss\d*|atom|feeds?|rdf|syndication|opml)(?![a-z])|rss\w*\.|\.(?:xml|json)(?:\?|$)"
+)
+_NO_FEED = re.compile(
+    r"(?i)oembed|/wp-json/|rest_route=|xmlrpc|wlwmanifest|manifest\.json|opensearch"
+)
+_LINKS = "a[href], area[href], link[href], frame[src], iframe[src], meta[http-equiv=refresh i]"
+
+
+class Link(NamedTuple):
+    url: str
+    #: `declared`: the page says that it is a feed. `likely`: it looks like one.
+    kind: Literal["declared", "likely", "page"]
+    via: str = "anchor"
+
+
+class PageLinks(NamedTuple):
+    links: list[Link]
+    generator: str
+    language: str
+    #: Equal for pages with the same title and links, as when every path gives the home page.
+    signature: str
+
+
+def resolve(href: str | None, base: str) -> str | None:
+    href = (href or "").strip()
+    if not href or href.startswith("#"):
+        return None
+    href = re.sub(r"(?i)^feed:(?:/*(?=https?://)|(//))", r"\1", href)
+    url = urls.absolute(href, base)
+    return url and urls.without_tracking(url)
+
+
+def looks_like_feed(url: str) -> bool:
+    return _FEED_PATH.search("/" + url.split("/", 3)[3]) is not None and not _NO_FEED.search(url)
+
+
+def in_page(html: str, url: str) -> PageLinks:
+    page = LexborHTMLParser(html)
+    base = urls.absolute(attribute_of(page, "base[href]", "href") or url, url) or url
+    found: dict[str, Link] = {}
+    hrefs = []
+    for node in page.css(_LINKS)[:MAX_LINKS]:
+        given = node.attributes
+        href = given.get("href") or given.get("src") or ""
+        if node.tag == "meta":
+            href = re.sub(r"(?i)^[^=]*=?\s*['\"]?|['\"]$", "", given.get("content") or "")
+        hrefs.append(href)
+        if not (target := resolve(href, base)):
+            continue
+        rel, media = (given.get("rel") or "").lower().split(), given.get("type") or ""
+        label = f"{node.text()[:60]} {given.get('title') or ''}"
+        link = _classify(target, rel, media, node.tag == "link", href, label)
+        if link and (target not in found or link.kind < found[target].kind):
+            found[target] = link
+    return PageLinks(
+        list(found.values()),
+        " ".join(
+            meta.attributes.get("content") or "" for meta in page.css("meta[name=generator i]")
+        ),
+        attribute_of(page, "html", "lang") or "en",
+        digest(getattr(page.css_first("title"), "html", ""), hrefs)[:10],
+    )
+
+
+def _classify(
+    url: str, rel: list[str], media: str, in_head: bool, href: str, label: str
+) -> Link | None:
+    via = "link" if in_head else "anchor"
+    if _NO_FEED.search(url) or {"stylesheet", "edituri", "search", "service.post", "meta"} & set(
+        rel
+    ):
+        return None
+    typed = _FEED_TYPE.search(media) and "sitemap" not in rel
+    if typed or "feed" in rel or href.lower().lstrip().startswith("feed:"):
+        return Link(url, "declared", via)
+    if "alternate" in rel and ("json" in media or not (media or in_head)):
+        return Link(url, "likely", via)
+    if in_head and not {"alternate", "next", "sitemap", "outline"} & set(rel):
+        return None
+    likely = looks_like_feed(url) or (len(label) < 40 and _FEED_WORDS.search(label))
+    return Link(url, "likely" if likely else "page", via)
+
+
+def in_header(value: str, base: str) -> Iterator[Link]:
+    """The feeds that an HTTP Link header declares."""
+    for href, parameters in re.findall(r"<([^>]*)>([^<]*)", value):
+        media = re.search(r"""(?i)type\s*=\s*"?([^";,]+)""", parameters)
+        is_feed = _FEED_TYPE.search(media[1]) if media else re.search(r"(?i)rel\W+feed", parameters)
+        if is_feed and (url := resolve(href, base)) and not _NO_FEED.search(url):
+            yield Link(url, "declared", "header")
+
+
+def in_robots(text: str, base: str) -> Iterator[Link]:
+    """Sitemap lines, which may name feeds too."""
+    for href in re.findall(r"(?im)^\s*sitemap\s*:\s*(\S+)", text)[:MAX_LINKS]:
+        if url := resolve(href, base):
+            yield Link(url, "likely", "robots")
+
+
+def in_sitemap(text: str, base: str) -> Iterator[Link]:
+    """By pattern, not by an XML parser: broken markup costs one entry, and no entity is read."""
+    is_index = re.search(r"<(?:\w+:)?sitemapindex", text[:20_000])
+    for match in re.finditer(r"<(?!image:|video:)(?:\w+:)?loc>\s*(?:<!\[CDATA\[)?([^<\]]+)", text):
+        if url := resolve(_unescape(match[1]), base):
+            yield Link(url, "likely" if is_index or looks_like_feed(url) else "page", "sitemap")
+
+
+def in_opml(text: str, base: str) -> Iterator[Link]:
+    for _, href in re.findall(r"""(?i)xmlUrl\s*=\s*(["'])([^<"']*)\1""", text)[:MAX_LINKS]:
+        if url := resolve(_unescape(href), base):
+            yield Link(url, "likely", "opml")
+
+
+def _unescape(text: str) -> str:
+    """Only whole entities: `&region=1` holds no ®."""
+    return re.sub(r"&#?\w+;", lambda match: entities.unescape(match[0]), text)

@@ -1,0 +1,88 @@
+"""NetEase News and Baidu News with made-up stories, in the real sites' markup."""
+
+import json
+from urllib.parse import parse_qs, urlsplit
+
+from tests.web.server import Reply
+
+TEXT = "消防员连夜赶到现场，第{}起火灾已被扑灭。现场没有人员伤亡，起火原因正在调查。"
+
+
+def story_url(number):
+    return f"https://www.163.com/news/article/STORY{number:011}.html"
+
+
+def story_page(number):
+    return f"""<title>新闻{number}_网易新闻</title><h1 class="post_title">新闻{number}</h1>
+<div class="post_info">2025-10-16 20:02:18 来源: <a href="/">练习日报</a> 北京 <a>举报</a></div>
+<div class="post_body"><p class="otitle">（原标题：旧）</p><p>{TEXT.format(number)}</p></div>"""
+
+
+def article_page(title, text="", links=()):
+    """A page of any other news site."""
+    anchors = "".join(f'<li><a href="{link}">更多新闻</a></li>' for link in links)
+    return f"""<html><head><title>{title}_练习网</title></head><body><ul class="nav">{anchors}</ul>
+<div class="main"><h1>{title}</h1><div class="info">2024年05月10日 06:58 来源：练习社</div>
+<div class="content"><p>{text or TEXT.format(title)}</p></div></div></body></html>"""
+
+
+def rank_page(categories):
+    """`categories` gives each one's story numbers."""
+    links = "".join(f'<a href="/special/rank_{i}.html">{c}</a>' for i, c in enumerate(categories))
+    tables = "".join(
+        f'<div class="titleBar"><h2>{name}</h2></div><div class="tabBox"><div class="title-tab">'
+        "<h2>点击榜</h2><ul><li>24小时点击排行</li></ul></div><table><tr><th>标题<th>点击数</tr>"
+        + "".join(
+            f'<tr><td><span>{rank}</span><a href="{story_url(n)}">新闻{n}</a><td>{9000 // rank}</tr>'
+            for rank, n in enumerate(numbers, 1)
+        )
+        + "</table></div>"
+        for name, numbers in categories.items()
+    )
+    return f'<div class="subNav">{links}</div>{tables}'
+
+
+def netease(web):
+    web.page("https://news.163.com/rank/", rank_page({"新闻": range(10), "体育": range(8, 14)}))
+    web.sites["www.163.com"] = lambda hit: (
+        "STORY" in hit.url and Reply(story_page(int(hit.url[-16:-5])))
+    )
+
+
+def results_page(results):
+    """`results` are (title, URL, time) triples."""
+    rows = (
+        {
+            "title": title,
+            "titleUrl": url,
+            "dispTime": time,
+            "sourceName": "练习网",
+            "summary": "<em>摘</em>要",
+        }
+        for title, url, time in results
+    )
+    return "".join(
+        f'<div tpl="news-normal"><div><!--s-data:{json.dumps(row)}--></div></div>' for row in rows
+    )
+
+
+class Baidu:
+    """Each query has `counts[query]` results, by default 25. Past the end, the last page repeats."""
+
+    def __init__(self, web):
+        self.counts = {}
+        web.sites["www.baidu.com"] = self
+        web.page("https://www.baidu.com/robots.txt", "User-agent: *\nDisallow: /")
+        web.sites["news.example.cn"] = lambda hit: (
+            hit.path.endswith(".html") and Reply(article_page(f"报道{hit.path[1:-5]}"))
+        )
+
+    def __call__(self, hit):
+        asked = parse_qs(urlsplit(hit.url).query)
+        count = self.counts.get(asked["word"][0], 25)
+        start = min(int(asked["pn"][0]), max(0, count - 1) // 10 * 10)
+        numbers = range(start, min(start + 10, count))
+        page = results_page(
+            (f"报道{n}", f"https://news.example.cn/{n}.html", "昨天09:27") for n in numbers
+        )
+        return Reply(page, headers={"Date": "Sun, 04 Jan 2026 20:00:00 GMT"})
