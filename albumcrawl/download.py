@@ -16,6 +16,13 @@ from zope.interface import implementer
 IDLE_SECONDS = 15
 
 
+class _Connector(ClientTLSOptions):
+    def clientConnectionForTLS(self, tlsProtocol: Any) -> Any:
+        # A polite TLS close reads on until the server is done, even through a dropped video.
+        tlsProtocol.loseConnection = tlsProtocol.abortConnection
+        return super().clientConnectionForTLS(tlsProtocol)
+
+
 @implementer(IPolicyForHTTPS)
 class SharedContext:
     """Twisted loads all root certificates anew for each connection: 20 ms and a megabyte."""
@@ -32,7 +39,7 @@ class SharedContext:
         )
 
     def creatorForNetloc(self, hostname: bytes, port: int) -> Any:
-        return ClientTLSOptions(self._options._makeTLSConnection, hostname.decode("ascii"))
+        return _Connector(self._options._makeTLSConnection, hostname.decode("ascii"))
 
 
 class DownloadHandler(HTTP11DownloadHandler):

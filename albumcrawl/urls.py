@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 MAX_LENGTH = 4096
 # A URL that no normalisation would change. Most are, and w3lib costs 20 times this match.
 _PLAIN = re.compile(r"https?://[a-z0-9]++(?:[.-][a-z0-9]++)*+(?:/[\w~-][\w.~-]*+|/\Z)++", re.ASCII)
+_HOST = re.compile(r"(?:[\w-]{1,63}(?:\.|\Z))+|[\da-f.:]*:[\da-f.:]*")
 _TRACKING = re.compile(
     r"(?:utm_\w+|spm|scm|wfr|fbclid|gclid|phpsessid|jsessionid|session_?id)=|sid=\w{20}|for=pc$",
     re.IGNORECASE,
@@ -36,7 +37,7 @@ def absolute(link: str, base: str = "") -> str | None:
         host, port = parts.hostname, parts.port
     except ValueError:
         return None
-    if parts.scheme not in ("http", "https") or not host or not re.fullmatch(r"[\w.:-]+", host):
+    if parts.scheme not in ("http", "https") or not host or not _HOST.fullmatch(host):
         return None
     netloc = f"[{host}]" if ":" in host else host.rstrip(".")
     if port not in (None, 443 if parts.scheme == "https" else 80):

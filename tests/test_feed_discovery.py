@@ -204,7 +204,7 @@ def test_a_network_that_goes_down_fails_no_domain(project, web):
 def test_a_public_page_never_leads_to_a_private_address_but_a_named_one_may_be(project, web):
     inside = f"127.0.0.1:{web.add_proxy().port}"
     port = inside.partition(":")[2]
-    spellings = [inside, f"localhost:{port}", f"2130706433:{port}", f"[::ffff:127.0.0.1]:{port}"]
+    spellings = [inside, f"localhost:{port}", f"0x7f.1:{port}", f"[::ffff:127.0.0.1]:{port}"]
     site(web, f"http://{inside}", {"/": declare("/x"), "/x": rss("private")})
     home = "".join(declare(f"http://{host}/x") for host in spellings) + declare("/away")
     site(web, HOME, {"/": home, "/away": redirect(f"http://{inside}/y")})

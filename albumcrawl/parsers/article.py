@@ -11,7 +11,7 @@ from albumcrawl.errors import Gone, Skipped
 from albumcrawl.items import Article
 from albumcrawl.parsers import body, byline, refusals
 from albumcrawl.parsers.body import Block
-from albumcrawl.parsers.text import clean, paragraphs, text_of
+from albumcrawl.parsers.text import paragraphs, text_of
 
 NO_ARTICLE = "not an article"
 #: The least prose, in Chinese characters, for a page with a date and for one without.
@@ -55,7 +55,7 @@ def parse(html: str, url: str, now: datetime, listed_title: str | None = None) -
 
     tail = " ".join([*(blocks[index].text for index in own[-3:]), nearby])
     source = byline.source(metas, _short_lines(above), tail)
-    if not (lines := _trimmed(_lines(box), title, above)):
+    if not (lines := _trimmed(_lines(box, [blocks[index] for index in own]), title, above)):
         raise Skipped(NO_ARTICLE)
     return Article(url=url, title=title, published=published, source=source, text="\n".join(lines))
 
@@ -98,7 +98,7 @@ def _options() -> Any:
     return options
 
 
-def _lines(box: LexborNode) -> list[str]:
+def _lines(box: LexborNode, blocks: list[Block]) -> list[str]:
     import trafilatura
 
     # Its rules for class names would only second-guess the choice of `box`.
@@ -106,11 +106,10 @@ def _lines(box: LexborNode) -> list[str]:
         for name in {"class", "id"} & node.attributes.keys():
             del node.attrs[name]
     document = f"<html><body><article>{box.inner_html}</article></body></html>"
-    text = trafilatura.extract(document, options=_options()) or ""
-    lines = list(filter(None, map(clean, text.split("\n"))))
-    whole = paragraphs(box)
-    # It drops text that stands outside paragraph tags, as all text does on some older sites.
-    return lines if len("".join(lines)) > 0.7 * len("".join(whole)) else whole
+    kept = byline.letters(trafilatura.extract(document, options=_options()) or "")
+    # It also drops sentences that stand outside paragraph tags, as all do on some older sites.
+    wanted = kept + byline.letters("".join(block.text for block in blocks if block.prose))
+    return [line for line in paragraphs(box) if byline.letters(line) in wanted]
 
 
 def _trimmed(lines: list[str], title: str, above: list[Block]) -> list[str]:

@@ -124,7 +124,24 @@ def container(found: list[Block], start: int) -> LexborNode | None:
         for level, node in enumerate(levels[:4]):
             scores[node.mem_id] += block.prose * nearness * _DECAY**level
             nodes[node.mem_id] = node
-    return nodes[max(scores, key=scores.__getitem__)] if scores else None
+    return _widened(nodes[max(scores, key=scores.__getitem__)], found, start) if scores else None
+
+
+def _widened(box: LexborNode, found: list[Block], start: int) -> LexborNode:
+    """Editors nest some paragraphs deeper than others. Take in neighbours that are only prose."""
+    inside = {node.mem_id for node in box.traverse()}
+    for parent in ancestors(box)[1:8]:
+        wider = {node.mem_id for node in parent.traverse()}
+        added = [
+            block
+            for block in found
+            if block.node.mem_id in wider and block.node.mem_id not in inside
+        ]
+        if start < 0 or found[start].node.mem_id in wider or any(block.is_link for block in added):
+            break
+        if any(block.prose for block in added):
+            box, inside = parent, wider
+    return box
 
 
 def _is_wrapper(node: LexborNode) -> bool:

@@ -56,5 +56,7 @@ class Visit:
             status = error.response.status
             absent = status in (404, 410, 451) or self.page.meta.get("guess")
             outcome.state, outcome.reason = "missing" if absent else "failed", f"HTTP {status}"
+        elif "DOWNLOAD_MAXSIZE" in str(error):  # the decompressor's only sign
+            outcome.state, outcome.reason = "skipped", "too large"
         else:
             outcome.state, outcome.reason = "failed", f"{type(error).__name__}: {error}"

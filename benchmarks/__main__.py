@@ -1,0 +1,56 @@
+"""`python -m benchmarks [--quick] [PART…]` prints each part's table as Markdown."""
+
+import argparse
+import resource
+from typing import NamedTuple
+
+from benchmarks import compare, scale
+from benchmarks.bench import Bench
+
+
+class Size(NamedTuple):
+    repeats: int = 3
+    albums: int = 4000
+    fault_repeats: int = 3
+    fault_albums: int = 1000
+    block_seconds: float = 5
+    backoff_step: float = 30
+    long_albums: int = 80_000
+    urls: int = 1_000_000
+    latency: float = 0.4
+    rates: tuple = (0.25, 2, 20)
+    pace_seconds: float = 45
+    domains: int = 1000
+    domain_rate: float = 2
+    slow_seconds: float = 5
+
+
+#: Only shows that everything runs.
+QUICK = Size(1, 30, 1, 30, 0.3, 0.2, 100, 2000, 0.01, (20,), 0.5, 4, 0, 0.1)
+PARTS = {
+    part.__name__: part
+    for part in (
+        *(compare.speed, compare.uncompressed, compare.losses),
+        *(scale.long_crawl, scale.frontier, scale.bloom, scale.workers, scale.pace),
+        *(scale.domains, scale.start_up, scale.status),
+    )
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m benchmarks")
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)}; default all")
+    parser.add_argument("--quick", action="store_true", help="tiny sizes, meaningless figures")
+    options = parser.parse_args()
+    if unknown := set(options.parts) - PARTS.keys():
+        parser.error(f"unknown part {unknown.pop()!r}")
+    hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, 10_240), hard))
+    with Bench() as bench:
+        for name in options.parts or PARTS:
+            print(f"## {name}\n", flush=True)
+            PARTS[name](bench, QUICK if options.quick else Size())
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,48 @@
+"""Scrapy with scrapy-redis, parsel and one upsert per item, set up as their docs say."""
+
+import os
+
+import pymongo
+import scrapy
+from scrapy.crawler import AsyncCrawlerProcess
+
+from benchmarks.rivals import with_parsel
+
+
+class MongoPipeline:
+    def open_spider(self):
+        client = pymongo.MongoClient(os.environ["MONGO_URI"])
+        self.albums = client[os.environ["MONGO_DATABASE"]].albums
+
+    def process_item(self, item):
+        self.albums.update_one({"_id": item["douban_id"]}, {"$set": item}, upsert=True)
+        return item
+
+
+class Albums(scrapy.Spider):
+    name = "albums"
+    start_urls = [os.environ["START_URL"]]
+
+    def parse(self, response):
+        album = with_parsel.album(response, response.url)
+        yield album
+        yield from map(scrapy.Request, with_parsel.links(album))
+
+
+if __name__ == "__main__":
+    process = AsyncCrawlerProcess(
+        {
+            "SCHEDULER": "scrapy_redis.scheduler.Scheduler",
+            "DUPEFILTER_CLASS": "scrapy_redis.dupefilter.RFPDupeFilter",
+            "SCHEDULER_PERSIST": True,
+            "REDIS_URL": os.environ["REDIS_URL"],
+            "ITEM_PIPELINES": {MongoPipeline: 300},
+            "CONCURRENT_REQUESTS_PER_DOMAIN": 16,
+            "ROBOTSTXT_OBEY": True,
+            "LOG_LEVEL": "INFO",
+            "TELNETCONSOLE_ENABLED": False,
+            "REMOTE_CONTROL_ENABLED": False,
+        }
+    )
+    process.crawl(Albums)
+    process.start()

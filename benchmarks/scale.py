@@ -1,0 +1,255 @@
+"""How albumcrawl's costs grow with pages, hosts and workers."""
+
+import itertools
+import statistics
+import time
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+import psutil
+
+from albumcrawl.config import Config
+from albumcrawl.frontier import connection
+from albumcrawl.frontier.crawl import Frontier
+from albumcrawl.frontier.lease import Ack, Report
+from albumcrawl.frontier.member import Member
+from albumcrawl.page import Page
+from albumcrawl.storage import records
+from albumcrawl.storage.ledger import Ledger, Outcome
+from albumcrawl.storage.store import Store
+from albumcrawl.worker.session import chunks
+from benchmarks.bench import ALBUMCRAWL, cpu_seconds, spread, table
+from tests.harness import ROOT, wait_for
+from tests.test_workers import hold_until_live
+from tests.web import blogs
+from tests.web.douban import Douban, url
+
+
+def long_crawl(bench, size):
+    rows = []
+    for count in (size.long_albums // 10, size.long_albums):
+        with bench.trial() as (project, web):
+            Douban(web, count, full_size=True, compressed=True)
+            cost = bench.measure(project, web, ALBUMCRAWL, count)
+            stats = project.db.command("dbstats")
+            stored = (stats["dataSize"] + stats["indexSize"]) / count
+            archive = sum(
+                f.stat().st_size for f in Path(project.env["ALBUMCRAWL_HOME"]).rglob("*.gz")
+            )
+        rows.append(
+            [
+                f"{count:,}",
+                f"{cost.cpu_ms:.2f}",
+                f"{cost.peak_mb:.0f}",
+                f"{stored:,.0f}",
+                f"{archive / count:,.0f}",
+            ]
+        )
+    table(
+        ["Albums", "CPU ms a page", "Peak MB", "MongoDB bytes an album", "Archive bytes an album"],
+        rows,
+    )
+
+
+def _frontier(project, **config):
+    server = connection.connect(project.env["REDIS_URL"])
+    frontier = Frontier(server, Config(HOST_RATE=0, **config), "benchmark")
+    member = Member(frontier)
+    frontier.set_ready(member.join("continue").pass_id)
+    return frontier, member
+
+
+def _pages(numbers, hosts):
+    for n in numbers:
+        host = f"music{n % hosts}.douban.com"
+        yield Page(
+            url(n).replace("music.douban.com", host),
+            None,
+            url(n // 10).replace("music.douban.com", host),
+        )
+
+
+def frontier(bench, size):
+    rows = []
+    for count, hosts in ((1000, 10), (size.urls, size.urls // 100)):
+        with bench.trial() as (project, _):
+            queue, member = _frontier(project)
+            empty = project.redis.info("memory")["used_memory"]
+            for chunk in chunks(_pages(range(count), hosts)):
+                queue.add(chunk)
+            seen = project.redis.memory_usage(f"{queue.prefix}seen", samples=0)
+            pending = project.redis.info("memory")["used_memory"] - empty - seen
+            takes, busy = [], _script_microseconds(project)
+            for turn in range(1000):
+                start = time.perf_counter()
+                [lease] = member.take(1, {}, 16).leases
+                takes.append(1e6 * (time.perf_counter() - start))
+                member.report([Report(lease, "ok")])
+                # One new link and nine seen ones, as in a crawl that has run for a while.
+                queue.add([replace(lease.page, url=f"{lease.page.url}{turn}"), *[lease.page] * 9])
+                member.settle([Ack(lease.id, canary=True, fruitful=True)], [])
+            busy = (_script_microseconds(project) - busy) / 1000
+        rows.append(
+            [
+                f"{count:,} on {hosts:,}",
+                f"{statistics.median(takes):.0f}",
+                f"{busy:.0f}",
+                f"{pending / count:.0f}",
+                f"{seen / count:.0f}",
+            ]
+        )
+    table(
+        [
+            "URLs on hosts",
+            "µs to take a page",
+            "Redis µs a page, unbatched",
+            "Bytes a pending URL",
+            "Bytes a seen URL",
+        ],
+        rows,
+    )
+
+
+def _script_microseconds(project):
+    return project.redis.info("commandstats")["cmdstat_evalsha"]["usec"]
+
+
+def bloom(bench, size):
+    with bench.trial() as (project, _):
+        queue, _ = _frontier(project, FRONTIER_BLOOM_CAPACITY=size.urls)
+        rows, offered, queued = [], 0, 0
+        for share in (1, 2):
+            queued += sum(
+                queue.add(chunk)[0]
+                for chunk in chunks(_pages(range(offered, share * size.urls), 1))
+            )
+            offered = share * size.urls
+            memory = sum(map(project.redis.strlen, project.redis.keys("*:bloom:*")))
+            rows.append(
+                [f"{offered:,}", f"{1 - queued / offered:.3%}", f"{memory / size.urls:.1f}"]
+            )
+    table([f"URLs, capacity {size.urls:,}", "Skipped wrongly", "Bytes a URL of capacity"], rows)
+
+
+def workers(bench, size):
+    rates = {}
+    for count in (1, 4):
+        with bench.trial() as (project, web):
+            Douban(web, size.albums, full_size=True, compressed=True).delay = size.latency
+            hold_until_live(project, web, count)
+            for run in [bench.start(project, ALBUMCRAWL) for _ in range(count)]:
+                run.finish(seconds=600)
+            hits = web.fetched()[1:]
+            rates[count] = len(hits) / (hits[-1].at - hits[0].at)
+    table(
+        ["Workers", "Pages a second", "Against one"],
+        [[n, f"{r:.0f}", f"{r / rates[1]:.2f}×"] for n, r in rates.items()],
+    )
+
+
+def pace(bench, size):
+    rows = []
+    for rate in size.rates:
+        with bench.trial() as (project, web):
+            Douban(web, 10_000, full_size=True, compressed=True)
+            project.env["HOST_RATE"] = rate
+            process = psutil.Process(bench.start(project, ALBUMCRAWL).pid)
+            wait_for(lambda: len(web.hits) > 2)
+            before = cpu_seconds(process)
+            time.sleep(size.pace_seconds)
+            busy = (cpu_seconds(process) - before) / size.pace_seconds
+            hits = web.hits[2:]
+            hits = hits[: len(hits) - 1 | 1]  # whole pairs of gaps
+        rows.append(
+            [rate, f"{(len(hits) - 1) / (hits[-1].at - hits[0].at) / rate:.1%}", f"{busy:.1%}"]
+        )
+    table(["HOST_RATE", "Share reached", "Worker's share of a core"], rows)
+
+
+def domains(bench, size):
+    """A twentieth do not exist, and a twentieth answer slowly."""
+    with bench.trial() as (project, web):
+        names = [f"blog{n}.test" for n in range(size.domains)]
+        for name in (name for n, name in enumerate(names) if n % 20):
+            blogs.wordpress(web, name, tags=["music"])
+        slow = set(names[1::20])
+        web.faults.append(lambda hit: hit.host in slow and time.sleep(size.slow_seconds))
+        file = Path(project.env["ALBUMCRAWL_HOME"], "domains.txt")
+        file.write_text("\n".join(names))
+        project.env["HOST_RATE"] = size.domain_rate
+        module = ["scrapy.cmdline", "crawl", "rss_discovery", "-a", f"domains={file}"]
+        start = time.monotonic()
+        cost = bench.measure(project, web, module, 1000, first="")
+        seconds, feeds = time.monotonic() - start, project.count("feeds")
+        in_turn = sum(size.slow_seconds if hit.host in slow else 0.5 for hit in web.hits)
+    header = [
+        "Domains",
+        "Feeds",
+        "Requests",
+        "Seconds",
+        "Worker's CPU seconds",
+        "Seconds one at a time",
+        "Peak MB",
+    ]
+    table(
+        header,
+        [
+            [
+                f"{n:,.0f}"
+                for n in (
+                    size.domains,
+                    feeds,
+                    len(web.hits),
+                    seconds,
+                    cost.crawler_ms,
+                    in_turn,
+                    cost.peak_mb,
+                )
+            ]
+        ],
+    )
+
+
+def start_up(bench, size):
+    """Seconds from the command to its first request."""
+    seconds = {"A bare Scrapy project": [], "albumcrawl": []}
+    with bench.trial() as (project, web):
+        Douban(web, 1000)
+        bare = Path(project.env["ALBUMCRAWL_HOME"], "bare")
+        project.cwd = bare.parent
+        project.run("startproject", "bare")
+        project.cwd = bare
+        project.run("genspider", "douban_albums", url(0))
+        for turn in range(3 * size.repeats + 1):
+            for times, folder, options in zip(
+                seconds.values(), (bare, ROOT), ([], ["-a", "limit=1"]), strict=True
+            ):
+                project.cwd, start = folder, time.monotonic()
+                web.hits.clear()
+                project.run("crawl", "douban_albums", *options)
+                times += [web.hits[0].at - start] if turn else []  # the first fills caches
+    least = statistics.median(seconds["A bare Scrapy project"])
+    table(
+        ["Project", "Seconds to the first request", "Against bare"],
+        [[name, spread(t), f"{statistics.median(t) / least:.2f}×"] for name, t in seconds.items()],
+    )
+
+
+def status(bench, size):
+    with bench.trial() as (project, web):
+        Douban(web, 10)
+        project.crawl("douban_albums", limit=1)
+        store = Store(project.env["MONGO_URI"], "benchmark")
+        ledger, now = Ledger(store, "douban_albums", "douban_albums"), datetime.now(UTC)
+        for chunk in chunks(_pages(range(size.urls), 1), 10_000):
+            outcomes = (
+                Outcome("done" if n % 100 else "failed", items=1) for n in itertools.count()
+            )
+            records.save(store, [(ledger.row(page, next(outcomes)), now) for page in chunk])
+        start = time.monotonic()
+        done = project.status()["done"]
+    table(
+        ["Pages done", "Seconds for `scrapy status`"],
+        [[f"{done:,}", f"{time.monotonic() - start:.1f}"]],
+    )
