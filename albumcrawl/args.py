@@ -10,6 +10,9 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from albumcrawl import urls
 from albumcrawl.errors import BadInput
 
+#: The validation context of a run that needs no seeds.
+SEEDLESS = {"seedless": True}
+
 
 def split_commas(value: Any) -> Any:
     if not isinstance(value, str):
@@ -54,7 +57,7 @@ class SpiderArgs(Model):
     def again(cls, arguments: Mapping[str, Any]) -> Self:
         """For `scrapy reparse`, which must not depend on the seed files of an old run."""
         kept = {name: value for name, value in arguments.items() if name not in cls.seeding}
-        return cls.parse(kept, context={"seedless": True})
+        return cls.parse(kept, context=SEEDLESS)
 
     def crawl_key(self) -> Any:
         """The JSON value that says what to visit. Runs with equal keys share one queue."""

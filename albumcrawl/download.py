@@ -50,4 +50,5 @@ class DownloadHandler(HTTP11DownloadHandler):
         self._pool.cachedConnectionTimeout = IDLE_SECONDS
         settings = crawler.settings
         if settings.getbool("DOWNLOAD_VERIFY_CERTIFICATES"):
-            self._contextFactory = SharedContext(settings["DOWNLOADER_CLIENT_TLS_CIPHERS"])
+            policy: Any = SharedContext(settings["DOWNLOADER_CLIENT_TLS_CIPHERS"])
+            self._contextFactory = policy

@@ -1,5 +1,7 @@
 """The ways in which a command or a page ends badly. Each message is one line for the user."""
 
+import re
+
 from scrapy.exceptions import IgnoreRequest
 
 
@@ -9,7 +11,7 @@ class Fatal(Exception):
     exit_status = 1
 
     def __init__(self, message: str, reason: str = "failed") -> None:
-        super().__init__(message)
+        super().__init__(re.sub(r"(?<=://)([^/\s:]*):[^/\s]*@", r"\1:…@", message))  # no password
         #: The run's `reason` in `runs`.
         self.reason = reason
 

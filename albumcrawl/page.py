@@ -61,7 +61,9 @@ class Page:
         return type(self)(self.url, self.callback, self.referer, merged, self.first, self.force)
 
     def dumps(self) -> str:
-        return _encode([self.url, self.callback, self.referer, self.extra])
+        if self.extra or self.callback or not self.referer:
+            return _encode([self.url, self.callback, self.referer, self.extra])
+        return f"[{_encode(self.url)},null,{_encode(self.referer)},{{}}]"  # the same, sooner
 
     @classmethod
     def loads(cls, entry: str) -> Self:

@@ -132,13 +132,15 @@ def _launch(name: str, home: Path, sock: Path) -> None:
         stop(name, home)  # its socket may have been swept out of /tmp
     child = None
     if not running(name, home):
-        program = _install(server)
+        prefix = install(
+            server.package, server.series, f"set {server.setting} to a server of your own"
+        )
         data.mkdir(exist_ok=True, mode=0o700)
         version.write_text(f"{server.series}\n")
         sock.unlink(missing_ok=True)
         with log.open("wb") as output:
             child = subprocess.Popen(
-                [program, *server.arguments(data, sock)],
+                [prefix / "bin" / server.program, *server.arguments(data, sock)],
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
@@ -154,33 +156,34 @@ def _launch(name: str, home: Path, sock: Path) -> None:
         time.sleep(0.02)
 
 
-def _install(server: Server) -> Path:
+def install(package: str, series: str, otherwise: str) -> Path:
+    """The folder, in the user's cache, of a conda-forge package and all that it needs."""
     cache = platformdirs.user_cache_path("albumcrawl", ensure_exists=True)
-    prefix = cache / f"{server.package}-{server.series}"
+    prefix = cache / f"{package}-{series}"
     with FileLock(f"{prefix}.lock"):
         if not (prefix / ".complete").exists():
-            print(f"Installing {server.package} from conda-forge into {prefix}", file=sys.stderr)
+            print(f"Installing {package} from conda-forge into {prefix}", file=sys.stderr)
             shutil.rmtree(prefix, ignore_errors=True)
             with tempfile.TemporaryDirectory(dir=cache) as downloads:
                 try:
-                    asyncio.run(_fetch(server, prefix, Path(downloads)))
+                    asyncio.run(_fetch(f"{package} {series}.*", prefix, Path(downloads)))
                 except Exception as error:  # rattler's errors share no base class
                     cause = str(error).strip().partition("\n")[0]
                     raise Fatal(
-                        f"Cannot install {server.package} from conda-forge ({cause}). "
-                        f"Check the network, or set {server.setting} to a server of your own."
+                        f"Cannot install {package} from conda-forge ({cause}). "
+                        f"Check the network, or {otherwise}."
                     ) from None
             (prefix / ".complete").touch()
-    return prefix / "bin" / server.program
+    return prefix
 
 
-async def _fetch(server: Server, prefix: Path, downloads: Path) -> None:
+async def _fetch(spec: str, prefix: Path, downloads: Path) -> None:
     import rattler
 
     client = rattler.Client([rattler.networking.RetryMiddleware()])
     records = await rattler.solve(
         ["conda-forge"],
-        [f"{server.package} {server.series}.*"],
+        [spec],
         gateway=rattler.Gateway(cache_dir=downloads / "index", client=client, show_progress=True),
         virtual_packages=rattler.VirtualPackage.detect(),
     )

@@ -16,11 +16,10 @@ DOWNLOADER_MIDDLEWARES = {
     "albumcrawl.middlewares.identity.Identity": 400,
     "albumcrawl.middlewares.route.Redirects": 500,
     "albumcrawl.middlewares.backoff.Backoff": 550,
-    "scrapy.downloadermiddlewares.httpcompression.HttpCompressionMiddleware": 590,
+    "albumcrawl.middlewares.compression.Compression": 590,
     "albumcrawl.middlewares.gate.Gate": 600,
     "albumcrawl.middlewares.cookies.Cookies": 700,
     "albumcrawl.middlewares.route.Route": 750,
-    "scrapy.downloadermiddlewares.stats.DownloaderStats": 850,
 }
 SPIDER_MIDDLEWARES = {
     "albumcrawl.worker.tracker.Tracker": 0,
@@ -44,6 +43,7 @@ REMOTE_CONTROL_ENABLED = False
 
 DOWNLOAD_HANDLERS_BASE: dict[str, str] = {}  # no file:, data:, ftp: or s3:
 DOWNLOAD_HANDLERS = dict.fromkeys(["http", "https"], "albumcrawl.download.DownloadHandler")
+ROBOTSTXT_OBEY = True
 DOWNLOAD_VERIFY_CERTIFICATES = True
 DOWNLOAD_TIMEOUT = 10
 DOWNLOAD_MAXSIZE = 10 * 2**20

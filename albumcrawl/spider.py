@@ -93,7 +93,9 @@ class FrontierSpider(Spider):
 
     def __init__(self, args: SpiderArgs | None = None, /, **arguments: Any) -> None:
         super().__init__()
-        self._job = arguments.pop("_job", None)  # scrapyd's
+        self._take(args, arguments)
+
+    def _take(self, args: SpiderArgs | None, arguments: dict[str, Any]) -> None:
         self.args: Any = args or self.Args.parse(arguments)
         #: As they were typed.
         self.arguments = arguments
@@ -119,9 +121,9 @@ class FrontierSpider(Spider):
         for seed in self.seeds():
             yield seed
 
-    def pushed(self, url: str) -> Iterable[Request | Links]:
+    def pushed(self, line: str) -> Iterable[Request | Links]:
         """The seeds for a line pushed to `<spider>:start_urls`. May raise `BadInput`."""
-        yield Links([url])
+        yield Links([line])
 
     def last_resort(self) -> Iterable[Request | Links]:
         """Where to go on when nothing is pending. Seen URLs are dropped, as ever."""
@@ -153,3 +155,20 @@ class FrontierSpider(Spider):
     def summary(self) -> Iterable["RenderableType"]:
         """What to print at the end of a run, before the totals. May raise `Fatal`."""
         return ()
+
+
+def adopt(plain: Any) -> type[FrontierSpider]:
+    """Give an ordinary `scrapy.Spider` the frontier, with its arguments as attributes."""
+
+    class AnyArgs(LimitArgs, extra="allow"):
+        pass
+
+    class Adopted(plain, FrontierSpider):  # type: ignore[misc]
+        Args = AnyArgs
+
+        def __init__(self, args: SpiderArgs | None = None, /, **arguments: Any) -> None:
+            self.__dict__.update(arguments)
+            plain.__init__(self, **arguments)
+            self._take(args, arguments)
+
+    return Adopted

@@ -14,14 +14,9 @@ _FORMS = ((r"\d+", "9"), (r"[\d_.-]+", "9-9"), (r"(?=.*\d)[0-9a-fA-F-]{16,}", "i
 
 
 def _form(segment: str) -> str:
-    stem, dot, extension = (
-        segment.rpartition(".") if re.search(r"\.[a-z]{2,5}$", segment) else (segment, "", "")
-    )
-    return (
-        next((form for pattern, form in _FORMS if re.fullmatch(pattern, stem)), "*")
-        + dot
-        + extension
-    )
+    stem = re.sub(r"\.[a-z]{2,5}$", "", segment)
+    form = next((form for pattern, form in _FORMS if re.fullmatch(pattern, stem)), "*")
+    return form + segment.removeprefix(stem)
 
 
 def shape(url: str) -> str:
@@ -29,14 +24,11 @@ def shape(url: str) -> str:
     parts = urlsplit(url)
     segments = [segment for segment in parts.path.split("/") if segment]
     forms = list(map(_form, segments))
-    keys = sorted(
-        {re.sub(r"\d+", "9", pair.partition("=")[0]) for pair in parts.query.split("&") if pair}
-    )
-    if (len(segments) > 1 or keys) and segments and re.fullmatch(r"[A-Za-z_.-]{1,20}", segments[0]):
+    keys = {re.sub(r"\d+", "9", pair.partition("=")[0]) for pair in parts.query.split("&") if pair}
+    if segments and (segments[1:] or keys) and re.fullmatch(r"[A-Za-z_.-]{1,20}", segments[0]):
         forms[0] = segments[0]  # a section of the site
-    return f"{parts.netloc.removeprefix('www.')}/{'/'.join(forms)}{'?' if keys else ''}{'&'.join(keys)}"[
-        :200
-    ]
+    query = f"?{'&'.join(sorted(keys))}" if keys else ""
+    return f"{parts.netloc.removeprefix('www.')}/{'/'.join(forms)}{query}"[:200]
 
 
 def names(url: str) -> tuple[str, str]:

@@ -17,6 +17,7 @@ MAX_LENGTH = 4096
 # A URL that no normalisation would change. Most are, and w3lib costs 20 times this match.
 _PLAIN = re.compile(r"https?://[a-z0-9]++(?:[.-][a-z0-9]++)*+(?:/[\w~-][\w.~-]*+|/\Z)++", re.ASCII)
 _HOST = re.compile(r"(?:[\w-]{1,63}(?:\.|\Z))+|[\da-f.:]*:[\da-f.:]*")
+_NOT_A_NAME = re.compile(r"[^a-z0-9.-]")
 _TRACKING = re.compile(
     r"(?:utm_\w+|spm|scm|wfr|fbclid|gclid|phpsessid|jsessionid|session_?id)=|sid=\w{20}|for=pc$",
     re.IGNORECASE,
@@ -86,7 +87,8 @@ def origin(url: str) -> str:
 
 
 def hostname(url: str) -> str:
-    return urlsplit(url).hostname or ""
+    host = netloc(f"{url}/")
+    return (urlsplit(url).hostname or "") if _NOT_A_NAME.search(host) else host
 
 
 def is_within(host: str, domain: str) -> bool:

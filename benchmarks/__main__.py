@@ -12,7 +12,7 @@ class Size(NamedTuple):
     repeats: int = 3
     albums: int = 4000
     fault_repeats: int = 3
-    fault_albums: int = 1000
+    fault_albums: int = 600
     block_seconds: float = 5
     backoff_step: float = 30
     long_albums: int = 80_000

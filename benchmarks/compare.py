@@ -18,14 +18,14 @@ CRAWLERS = {
 OWN_FIELDS = dict.fromkeys(["first_seen", "last_seen", "history"], False)
 
 
-def speed(bench, size, compressed=True):
+def speed(bench, size, crawlers=tuple(CRAWLERS), compressed=True):
     """The crawlers take turns, so that a slow spell of the machine hits them all."""
     costs, expected = defaultdict(list), None
     for _ in range(size.repeats):
-        for name, module in CRAWLERS.items():
+        for name in crawlers:
             with bench.trial() as (project, web):
                 Douban(web, size.albums, full_size=True, compressed=compressed)
-                costs[name].append(bench.measure(project, web, module, size.albums))
+                costs[name].append(bench.measure(project, web, CRAWLERS[name], size.albums))
                 stored = list(project.db.albums.find({}, OWN_FIELDS).sort("_id"))
             expected = expected or stored
             assert len(stored) == size.albums and stored == expected, f"{name} stored other albums"
@@ -54,7 +54,7 @@ def speed(bench, size, compressed=True):
 
 
 def uncompressed(bench, size):
-    speed(bench, size, compressed=False)
+    speed(bench, size, list(CRAWLERS)[:2], compressed=False)
 
 
 def losses(bench, size):

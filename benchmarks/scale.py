@@ -12,7 +12,7 @@ import psutil
 from albumcrawl.config import Config
 from albumcrawl.frontier import connection
 from albumcrawl.frontier.crawl import Frontier
-from albumcrawl.frontier.lease import Ack, Report
+from albumcrawl.frontier.lease import Ack
 from albumcrawl.frontier.member import Member
 from albumcrawl.page import Page
 from albumcrawl.storage import records
@@ -75,6 +75,7 @@ def frontier(bench, size):
     for count, hosts in ((1000, 10), (size.urls, size.urls // 100)):
         with bench.trial() as (project, _):
             queue, member = _frontier(project)
+            queue.mark_seen([bytes(12)])  # loads the script, which takes memory too
             empty = project.redis.info("memory")["used_memory"]
             for chunk in chunks(_pages(range(count), hosts)):
                 queue.add(chunk)
@@ -85,7 +86,6 @@ def frontier(bench, size):
                 start = time.perf_counter()
                 [lease] = member.take(1, {}, 16).leases
                 takes.append(1e6 * (time.perf_counter() - start))
-                member.report([Report(lease, "ok")])
                 # One new link and nine seen ones, as in a crawl that has run for a while.
                 queue.add([replace(lease.page, url=f"{lease.page.url}{turn}"), *[lease.page] * 9])
                 member.settle([Ack(lease.id, canary=True, fruitful=True)], [])

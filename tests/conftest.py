@@ -1,10 +1,11 @@
+import shutil
 import uuid
 
 import pytest
 from hypothesis import settings
 
 from albumcrawl import services
-from tests.harness import Project
+from tests.harness import ROOT, Project
 from tests.web import Web
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -42,3 +43,10 @@ def project(servers, web, tmp_path):
     project.close()
     with Project(servers | own).db.client as client:
         client.drop_database(database)
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    """A copy of the project, for tests that build it or add to it."""
+    leave_out = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build", "dist", "venv")
+    return shutil.copytree(ROOT, tmp_path / "checkout", ignore=leave_out)

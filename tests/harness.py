@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 import subprocess
 import sys
 import tempfile
@@ -18,7 +19,6 @@ from albumcrawl.config import Config
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"
-PATIENCE = int(os.environ.get("T", 150))
 #: Waits are short in tests, unless a test says otherwise.
 QUICK = {"HOST_RATE": 0, "BACKOFF_STEP": 0.2, "RETRY_DELAY": 0.1}
 
@@ -36,6 +36,11 @@ def wait_for(condition, seconds=90):
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.02)
     return value
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
 
 
 def clean_environment():
@@ -65,7 +70,7 @@ class Run(subprocess.Popen):
     err = property(lambda self: self._read(1))
     text = property(lambda self: self.err + self.out)
 
-    def finish(self, status=0, seconds=PATIENCE):
+    def finish(self, status=0, seconds=150):
         """Wait for the end, and check the exit status and that no traceback was printed."""
         try:
             self.wait(seconds)

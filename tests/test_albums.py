@@ -129,6 +129,16 @@ def test_requests_are_paced_unevenly_and_look_like_browsers(project, web):
         assert ("Chrome/" in headers["user-agent"]) == ("sec-ch-ua" in headers)
 
 
+def test_a_slow_site_is_still_asked_at_the_full_rate(project, web):
+    site = Douban(web, 13)
+    site.changes[0] = {"recommended": list(range(13))}
+    web.faults.append(
+        lambda hit: number_of(hit.url) and not wait_for(lambda: len(web.fetched()) == 13)
+    )
+    project.crawl("douban_albums", start=url(0), HOST_RATE=50)
+    assert project.count("albums") == len(web.fetched()) == 13
+
+
 def test_robots_txt_and_its_crawl_delay_are_obeyed(project, web):
     Douban(web, 5)
     rules = f"User-agent: *\nCrawl-delay: 0.3\nDisallow: /subject/{FIRST_ID + 4}"

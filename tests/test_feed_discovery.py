@@ -49,7 +49,7 @@ def test_every_way_of_pointing_to_a_feed_and_no_way_out_of_the_fence(project, we
     pages = {
         "/": Reply(page, headers={"Link": '</h>; rel="alternate"; type="application/atom+xml"'}),
         "/robots.txt": f"Sitemap: {HOME}/maps.xml",
-        "/maps.xml": f"<sitemapindex><sitemap><loc>{HOME}/map.xml.gz</loc></sitemap></sitemapindex>",
+        "/maps.xml": f"<sitemapindex><sitemap><loc>{HOME}/map.xml.gz</loc></sitemap>",
         "/map.xml.gz": gzip.compress(sitemap.encode()),
         "/orphan": declare("/o"),
         "/subs.opml": f'<opml><outline xmlUrl="{HOME}/p"/><outline xmlUrl="https://{outside[0]}/"/>',

@@ -2,11 +2,12 @@
 
 import pytest
 
-from albumcrawl import keywords, userfiles
+from albumcrawl import userfiles
 from albumcrawl.errors import BadInput
-from albumcrawl.keywords import Query
 from albumcrawl.parsers import douban
-from albumcrawl.spiders.keyword_search import load_site
+from albumcrawl.search import keywords
+from albumcrawl.search.args import load_site
+from albumcrawl.search.keywords import Query
 from tests.test_articles import expected_values, saved_pages, shared
 
 CROSSED = """filters:

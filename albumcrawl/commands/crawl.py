@@ -1,7 +1,9 @@
 import argparse
+import gc
 import logging
 import sys
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,11 +11,16 @@ from scrapy.commands import BaseRunSpiderCommand
 from scrapy.exceptions import UsageError
 
 from albumcrawl import command
+from albumcrawl.args import SEEDLESS
 from albumcrawl.errors import BadInput, Fatal
-from albumcrawl.spider import FrontierSpider, Rerun
+from albumcrawl.spider import FrontierSpider, Rerun, adopt
 
 if TYPE_CHECKING:
     from albumcrawl.worker.session import Session
+
+
+#: Python's 700 would start a collection every second page.
+GC_THRESHOLD = 20_000
 
 
 class Command(command.Command, BaseRunSpiderCommand):
@@ -52,6 +59,9 @@ class Command(command.Command, BaseRunSpiderCommand):
             logging.getLogger("scrapy").error("%s", message)  # scrapyd keeps only the log
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
+        gc.set_threshold(GC_THRESHOLD)
+        # First, as it makes Scrapy walk over every module that is loaded by then.
+        import_module("albumcrawl.download")
         from albumcrawl.extensions.summary import summarise
         from albumcrawl.worker.worker import Worker
 
@@ -59,9 +69,11 @@ class Command(command.Command, BaseRunSpiderCommand):
         self.expect(args, 1, 1)
         spider_class = self.spider_class(args[0])
         if not issubclass(spider_class, FrontierSpider):
-            raise BadInput(f"{args[0]} must subclass albumcrawl.spider.FrontierSpider.")
-        spider = spider_class(**opts.spargs)
-        self._check_input(under_scrapyd="_job" in opts.spargs)
+            spider_class = adopt(spider_class)
+        under_scrapyd = opts.spargs.pop("_job", None) is not None
+        context = SEEDLESS if self.config.FRONTIER_WAIT else None
+        spider = spider_class(spider_class.Args.parse(opts.spargs, context=context), **opts.spargs)
+        self._check_input(under_scrapyd)
         if spider.render:
             from albumcrawl.middlewares.render import find_browser
 
@@ -73,9 +85,11 @@ class Command(command.Command, BaseRunSpiderCommand):
         crawler.settings.setdict({**stores, "FRONTIER_ENABLED": True}, "cmdline")
         _raise_file_limit()
         # Scrapy filters in its handler, after it has built two debug records for every page.
-        logging.root.setLevel(crawler.settings["LOG_LEVEL"])
+        logging.getLogger("scrapy").setLevel(crawler.settings["LOG_LEVEL"])
         self.crawler_process.crawl(crawler, spider.args, **opts.spargs)
+        gc.freeze()  # what is loaded stays loaded: the collector need not walk it again and again
         self.crawler_process.start()
+        gc.freeze()  # nor at exit
         if self.crawler_process.bootstrap_failed:
             raise Fatal("The crawl could not start. The log above says why.")
         summarise(Worker.of(crawler), command.program())
@@ -93,7 +107,7 @@ class Command(command.Command, BaseRunSpiderCommand):
 
             read_proxies(config.PROXY_FILE)
         if config.COOKIES_FILE:
-            from albumcrawl.cookiefile import read_cookies
+            from albumcrawl.middlewares.cookiefile import read_cookies
 
             read_cookies(config.COOKIES_FILE)
 

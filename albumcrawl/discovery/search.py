@@ -12,7 +12,7 @@ from albumcrawl.discovery import guesses
 from albumcrawl.discovery.guesses import Guess
 from albumcrawl.errors import Gone, Skipped
 from albumcrawl.fence import Fence, is_file, same_origin
-from albumcrawl.items import Feed
+from albumcrawl.items import Feed, digest
 from albumcrawl.links import Budget, Links, Refill
 from albumcrawl.parsers import feeds, links, sniff
 from albumcrawl.parsers.links import Link
@@ -55,9 +55,6 @@ class Search:
     async def begin(self, response: Response, others: list[str]) -> AsyncIterator[Any]:
         """Read the start page, and ask for the root and the other start pages."""
         origin = urls.origin(response.url)
-        if response.url == f"{origin}/":
-            signature = links.in_page(responses.text(response), response.url).signature
-            self.place = self.place._replace(home=signature)
         async for output in self.read(response, "start"):
             yield output
         for url in [f"{origin}/", *others]:
@@ -73,7 +70,7 @@ class Search:
     async def read(
         self, response: Response, by: str = "start", on: str | None = None, kind: str | None = None
     ) -> AsyncIterator[Any]:
-        """`by` and `on` say how and where the URL was found, and `kind` what kind of guess it is."""
+        """`by` and `on` say how and where the URL was found. `kind` is that of a guess."""
         url, body = response.url, _unzipped(response.body)
         response = response if body is response.body else response.replace(body=body)
         parsed = feeds.parse(body, responses.header(response, "Content-Type"), url)
@@ -110,9 +107,8 @@ class Search:
             yield refill
         if parsed.is_comments or not self.fence.holds(url):
             return  # a blog has one of these for every post
-        if parsed.content_id and await notes.add(
-            f"contents {domain}", [parsed.content_id + parsed.format]
-        ):
+        content = digest(parsed.format, parsed.title, parsed.content_id)
+        if await notes.add(f"contents {domain}", [content]):
             for name in (*traps.names(url), *(traps.names(on) if on else ())):
                 yield Refill(name)
         async for output in self._cross(url, templates=guesses.learn(url, None if kind else on)):
@@ -123,7 +119,9 @@ class Search:
     async def _page(self, response: Response, by: str, kind: str | None) -> AsyncIterator[Any]:
         url, html = response.url, responses.text(response)
         page, at_root = links.in_page(html, url), url == f"{urls.origin(url)}/"
-        if page.signature == self.place.home and not at_root:
+        if at_root:
+            self.place = self.place._replace(home=page.signature)
+        elif page.signature == self.place.home:
             raise Gone("it answers with the home page")
         declared = links.in_header(", ".join(map(_latin, response.headers.getlist("Link"))), url)
         found = [*declared, *page.links]

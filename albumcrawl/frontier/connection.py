@@ -26,6 +26,8 @@ def reaching_redis() -> Iterator[None]:
         yield
     except redis.OutOfMemoryError:
         raise Unavailable("Redis is out of memory. Raise its maxmemory.") from None
+    except (redis.AuthenticationError, redis.exceptions.NoPermissionError) as error:
+        raise Fatal(f"Redis refuses us ({str(error)[:100]}). Check REDIS_URL.") from None
     except redis.RedisError as error:
         raise Unavailable(f"Redis is not available ({str(error).rstrip('.')}).") from None
 

@@ -20,6 +20,8 @@ class Lease:
     proxy: str = ""
     #: The host is in doubt, and this is the one request that may find out.
     probe: bool = False
+    #: The lane has something to recover from, so a success is worth reporting.
+    watched: bool = False
     #: A page that worked before, fetched again only as a probe.
     canary: bool = False
     #: Workers have died holding this page: hold no other while visiting it.
@@ -37,6 +39,7 @@ class Batch(NamedTuple):
     pending: int
     #: Pages held by all workers together.
     leased: int
+    pass_id: str = ""
     #: Set once the spider's own site has used up its tries.
     halt: dict[str, Any] | None = None
 

@@ -95,6 +95,7 @@ class Member:
             reply["wait_ms"] / 1000,
             reply["pending"],
             reply["leased"],
+            reply["pass_id"],
             json.loads(reply.get("halt", "null")),
         )
 

@@ -78,7 +78,8 @@ class Backoff:
                 self._trouble(visit, "block", block_page or f"HTTP {status}", retry_after(response))
             if status >= 500 or status == 408:
                 self._trouble(visit, "fault", f"HTTP {status}", retry_after(response))
-        self.worker.report(Report(visit.lease, "ok"))
+        if visit.lease.watched:
+            self.worker.report(Report(visit.lease, "ok"))
         if visit.lease.canary:
             self._postpone(visit)
         if status == 204:

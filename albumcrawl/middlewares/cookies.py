@@ -17,8 +17,8 @@ from selectolax.lexbor import LexborHTMLParser
 from albumcrawl import responses, signals, urls
 from albumcrawl.args import Login
 from albumcrawl.config import Config
-from albumcrawl.cookiefile import read_cookies
 from albumcrawl.errors import Blocked, Fatal
+from albumcrawl.middlewares.cookiefile import read_cookies
 from albumcrawl.worker.visit import Visit
 from albumcrawl.worker.worker import Worker
 
@@ -101,7 +101,7 @@ class Cookies:
         if login.page:
             page = LexborHTMLParser(responses.text(await self._fetch(visit, login.page)))
             for hidden in page.css("form input[type=hidden][name]"):
-                form[hidden.attributes["name"]] = hidden.attributes.get("value") or ""
+                form[hidden.attributes["name"] or ""] = hidden.attributes.get("value") or ""
         response = await self._fetch(visit, login.url, urlencode(form | login.values()))
         if target := responses.location(response):
             response = await self._fetch(visit, target)

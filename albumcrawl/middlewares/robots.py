@@ -9,12 +9,14 @@ from typing import Self
 from protego import Protego
 from scrapy import Request
 from scrapy.crawler import Crawler
+from scrapy.downloadermiddlewares.robotstxt import RobotsTxtMiddleware
 from scrapy.exceptions import DownloadCancelledError, IgnoreRequest, NotConfigured
 from scrapy.http import Response, TextResponse
 from scrapy.http.request import NO_CALLBACK
 from scrapy.utils.datatypes import LocalCache
 
 from albumcrawl import signals, urls
+from albumcrawl.config import Config
 from albumcrawl.errors import Disallowed, Postponed
 from albumcrawl.worker.visit import Visit
 from albumcrawl.worker.worker import Worker
@@ -51,10 +53,12 @@ class Robots:
         self._loading: dict[str, asyncio.Event] = {}
 
     @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        middleware = cls(Worker.of(crawler))
-        if not middleware.worker.config.ROBOTSTXT_OBEY:
+    def from_crawler(cls, crawler: Crawler) -> Self | RobotsTxtMiddleware:
+        if not Config.from_settings(crawler.settings).ROBOTSTXT_OBEY:
             raise NotConfigured
+        if not (worker := crawler.get_extension(Worker)):  # `scrapy parse`, `shell` or `fetch`
+            return RobotsTxtMiddleware.from_crawler(crawler)
+        middleware = cls(worker)
         crawler.signals.connect(middleware._blocked, signals.blocked)
         return middleware
 
@@ -68,15 +72,11 @@ class Robots:
         if visit is None or visit.lease.canary or request.meta.get("dont_obey_robotstxt"):
             return None
         origin = urls.origin(request.url)
-        rules = self._rules.get(origin)
+        rules = None if origin in self._loading else self._rules.get(origin)
         if not rules or rules.expires < time.monotonic() or (rules.stale and not visit.lease.probe):
-            if loading := self._loading.get(origin):
-                await loading.wait()
-            elif trouble := await self._load(origin, request, visit):
-                return trouble
-            # The request for robots.txt used this page's turn, and may have set a Crawl-delay.
-            self.worker.give_back(visit)
-            raise Postponed
+            if (text := await self.worker.call(self.frontier.robots, origin)) is None:
+                return await self._learn(origin, request, visit)
+            rules = self._remember(origin, text)
         if rules.parser and request.url == f"{origin}/robots.txt":  # asked for its sitemaps
             text = await self.worker.call(self.frontier.robots, origin) or ""
             return TextResponse(request.url, body=text, encoding="utf-8", flags=["cached"])
@@ -84,34 +84,41 @@ class Robots:
             raise Disallowed(DISALLOWED)
         return None
 
+    def _remember(self, origin: str, text: str | None) -> Rules:
+        parser = None if text is None else Protego.parse(text)
+        seconds = KEEP_SECONDS if parser else UNREADABLE_SECONDS
+        self._rules[origin] = rules = Rules(parser, time.monotonic() + seconds)
+        return rules
+
+    async def _learn(self, origin: str, page: Request, visit: Visit) -> Response:
+        """Use the page's turn for robots.txt. Returns only a response that shows trouble."""
+        known = self._rules.get(origin)
+        if loading := self._loading.get(origin):
+            await loading.wait()
+        elif not known or known.stale or known.expires < time.monotonic():
+            self._loading[origin] = asyncio.Event()
+            try:
+                if trouble := await self._load(origin, page, visit):
+                    return trouble
+            finally:
+                self._loading.pop(origin).set()
+        self.worker.give_back(visit)
+        raise Postponed
+
     async def _load(self, origin: str, page: Request, visit: Visit) -> Response | None:
-        """Learn the rules, or return the response that shows the host to be in trouble."""
-        self._loading[origin] = asyncio.Event()
-        try:
-            text = await self.worker.call(self.frontier.robots, origin)
-            shared = text is not None
-            if not shared:
-                response = await self._fetch(origin, page, visit)
-                status = response.status if response else 403
-                if response and (status == 429 or status >= 500):
-                    self._errors[origin] = errors = self._errors.get(origin, 0) + 1
-                    if errors < MAX_ERRORS:
-                        return response
-                elif response and status not in (401, 403, 418):
-                    body = response.body[:MAX_BYTES] if status == 200 else b""
-                    text = body.decode("utf-8-sig", errors="ignore")
-            parser = None if text is None else Protego.parse(text)
-            if parser and text is not None and not shared:
-                delay = min(parser.crawl_delay(AGENT) or 0, MAX_DELAY_SECONDS)
-                has_rules = re.search("(?im)^ *(user-agent|sitemap) *:", text)
-                await self.worker.call(
-                    self.frontier.set_robots, origin, text if has_rules else "", max(0, delay)
-                )
-            seconds = KEEP_SECONDS if parser else UNREADABLE_SECONDS
-            self._rules[origin] = Rules(parser, time.monotonic() + seconds)
-            return None
-        finally:
-            self._loading.pop(origin).set()
+        response, text = await self._fetch(origin, page, visit), None
+        if response and (response.status in (407, 429) or response.status >= 500):
+            self._errors[origin] = errors = self._errors.get(origin, 0) + 1
+            if errors < MAX_ERRORS:
+                return response
+        elif response and response.status not in (401, 403, 418):
+            text = response.body[:MAX_BYTES].decode("utf-8-sig", errors="ignore")
+            if response.status != 200 or not re.search("(?im)^ *(user-agent|sitemap) *:", text):
+                text = ""
+        if parser := self._remember(origin, text).parser:
+            delay = max(0, min(parser.crawl_delay(AGENT) or 0, MAX_DELAY_SECONDS))
+            await self.worker.call(self.frontier.set_robots, origin, text, delay)
+        return None
 
     async def _fetch(self, origin: str, page: Request, visit: Visit) -> Response | None:
         meta = {"private": page.meta["private"], "download_maxsize": 8 * MAX_BYTES}

@@ -36,7 +36,7 @@ async def leads_to_private_address(host: str, proxied: bool) -> bool:
     from twisted.internet import reactor
 
     try:
-        lookup = reactor.resolve(host)  # type: ignore[attr-defined]
+        lookup = reactor.resolve(host)  # type: ignore[arg-type]
         return urls.is_private(await maybe_deferred_to_future(lookup))
     except DNSLookupError as error:
         raise CannotResolveHostError(host) from error
@@ -45,6 +45,7 @@ async def leads_to_private_address(host: str, proxied: bool) -> bool:
 class Route:
     def __init__(self, crawler: Crawler) -> None:
         self._worker = crawler.get_extension(Worker)
+        self._stats = crawler.stats
         self._credentials = HttpProxyMiddleware.from_crawler(crawler)
 
     @classmethod
@@ -73,6 +74,7 @@ class Route:
             visit.private = private
 
     def process_response(self, request: Request, response: Response) -> Response:
+        self._stats.inc_value(f"downloader/response_status_count/{response.status}")
         if visit := request.meta.get("visit"):
             visit.raw, visit.outcome.status = Raw.of(response), response.status
         return response

@@ -19,8 +19,9 @@ _NEVER = (
 _NEVER_TAGS = frozenset(_NEVER.split(", "))
 _CONTENT = re.compile(r"(?i)(?:article|post|entry|main)[-_]?(?:content|body|text)")
 _FURNITURE = re.compile(
-    r"(?:^|[-_ ])(?:comments?|cmt|tie|pinglun|footer|foot|copyright|disclaimer|statement|recommend\w*"
-    r"|related?\w*|share\w*|sidebar|login|breadcrumbs?|qrcode|ewm|cookies?|advert\w*)(?:$|[-_ \d])",
+    r"(?:^|[-_ ])(?:comments?|cmt|tie|pinglun|footer|foot|copyright|disclaimer|statement"
+    r"|recommend\w*|related?\w*|share\w*|sidebar|login|breadcrumbs?|qrcode|ewm|cookies?|advert\w*)"
+    r"(?:$|[-_ \d])",
     re.IGNORECASE,
 )
 _INLINE = frozenset(

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, NoReturn
 from urllib.parse import urlsplit
 
+import frostwork
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from albumcrawl import urls
@@ -47,6 +48,15 @@ _INFO: dict[str, tuple[str, Callable[[str], Any]]] = {
 _INFO_LINE = re.compile(r"([^:：(（ ]+)[^:：]*[:：] ?(.+)")
 
 
+# Nine tenths of a page are reviews and scripts. One streaming pass cuts out these parts,
+# wherever they stand, at a third of the cost of building the whole tree.
+_ALBUM_PARTS = frostwork.Page().field_all(
+    "parts",
+    'meta[property="og:url"], h1, #mainpic, #info, #interest_sectl, .track-list, '
+    ".song-items-wrapper, #db-tags-section, #db-rec-section",
+)
+
+
 class AlbumList(NamedTuple):
     ids: list[str]
     next_url: str | None
@@ -79,14 +89,14 @@ def start_url(text: str) -> str | None:
 
 
 def album(html: str, url: str) -> Album:
-    page = LexborHTMLParser(html)
-    info, heading = page.css_first("#info"), page.css_first("#wrapper h1") or page.css_first("h1")
+    page = LexborHTMLParser("".join(_ALBUM_PARTS.extract(html).to_dict()["parts"]))
+    info, heading = page.css_first("#info"), page.css_first("h1:has(span)") or page.css_first("h1")
     title = heading and (text_of(heading, "span") or clean(heading.text()))
     # A merged entry answers with another album's page.
     own_url = attribute_of(page, 'meta[property="og:url"]', "content") or url
     douban_id = album_id(own_url)
     if info is None or not title or not douban_id:
-        _refuse(page, "an album page")
+        _refuse(LexborHTMLParser(html), "an album page")
 
     other_versions = _linked_ids(info, "a")
     fields = _info(info)

@@ -1,8 +1,10 @@
-"""Pages that any site may send in place of the real one: challenges, and "not found" with a 200."""
+"""Pages that any site may send in place of the real one: challenges, "not found", forwards."""
 
 import re
 
 from w3lib.encoding import html_to_unicode
+
+from albumcrawl import urls
 
 #: Challenges are small. Only these are decoded, to keep the test cheap.
 MAX_BYTES = 40_000
@@ -17,10 +19,14 @@ _CHALLENGE = re.compile(
     re.IGNORECASE,
 )
 _NOT_FOUND = re.compile(
-    r"^\W*(?:error )?404\b(?: not found| error)?\W*(?:$|[-_|])|^\W*(?:page )?not found\W*(?:$|[-_|])"
+    r"^\W*(?:error )?404\b(?: not found| error)?\W*(?:$|[-_|])"
+    r"|^\W*(?:page )?not found\W*(?:$|[-_|])"
     r"|^.{0,12}(?:页面|网页|文章|内容|稿件).{0,4}(?:不存在|未找到|找不到|没有找到|已?被?删除|已下线)"
     r"|^.{0,6}(?:找不到|未找到|没有找到).{0,3}(?:页面|网页)|^404(?:错误|页面)",
     re.IGNORECASE,
+)
+_FORWARD = re.compile(
+    r"""(?i)(?:location\.replace\(|location(?:\.href)?\s*=\s*|;\s*url=)["']?(http[^"'\s>]+)"""
 )
 
 
@@ -35,3 +41,9 @@ def challenge(body: bytes, content_type: str) -> str | None:
 
 def says_not_found(title: str) -> bool:
     return _NOT_FOUND.search(title) is not None
+
+
+def forwarding_address(html: str) -> str | None:
+    """Where a page that is only a script or meta redirect leads."""
+    match = _FORWARD.search(html)
+    return urls.absolute(match[1].replace("&amp;", "&")) if match else None

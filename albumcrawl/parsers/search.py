@@ -133,7 +133,7 @@ class Site(Model):
     charset: str = "utf-8"
     joiner: str = " "
     rate: float | None = Field(None, gt=0, allow_inf_nan=False)
-    paging: Paging = Field(default_factory=Paging)
+    paging: Paging = Field(default_factory=lambda: Paging.parse({}))
     rows: Query
     #: Where a row holds JSON, for fields to name by `key`.
     data: Query | None = None
@@ -214,7 +214,11 @@ class Site(Model):
             row["url"] = (
                 row["url"] and not row["url"].startswith("#") and urls.absolute(row["url"], base)
             )
-        return [row for row in rows if row["url"]]
+        merged: dict[str, dict[str, Any]] = {}  # a picture and a title may each link to one page
+        for row in (row for row in rows if row["url"]):
+            first = merged.setdefault(row["url"], row)
+            first |= {name: value for name, value in row.items() if first[name] in (None, [])}
+        return list(merged.values())
 
     def _data(self, row: Selector) -> dict[str, Any]:
         text = (self.data and _select(row, self.data).get()) or ""
@@ -238,12 +242,3 @@ class Site(Model):
         )
         signs = self.blocked.text if len(text) < MAX_BLOCK_TEXT else []
         return next((f"a page that says {sign}" for sign in signs if sign in text), None)
-
-
-def forwarding_address(html: str, url: str) -> str | None:
-    """Where a page that is only a script or meta redirect leads."""
-    match = re.search(
-        r"""(?i)(?:location\.replace\(|location(?:\.href)?\s*=\s*|;\s*url=)["']?(http[^"'\s>]+)""",
-        html,
-    )
-    return urls.absolute(match[1].replace("&amp;", "&"), url) if match else None

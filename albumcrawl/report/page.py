@@ -26,13 +26,14 @@ def render(figures: Figures) -> str:
         f"<li><b>{count:,}</b> {name.replace('_', ' ')}" for name, count in totals.items()
     )
     empty = "<p>Nothing has been crawled into this database yet.</p>"
+    now = f"{datetime.now().astimezone():%Y-%m-%d %H:%M %Z}"
     style = (resources.files("albumcrawl.report") / "style.css").read_text("utf-8")
     return f"""<!DOCTYPE html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <title>albumcrawl: {text(figures.database)}</title><style>{style}</style>
 <h1>albumcrawl report</h1>
-<p class="note">Database {text(figures.database)}, {datetime.now().astimezone():%Y-%m-%d %H:%M %Z}</p>
+<p class="note">Database {text(figures.database)}, {now}</p>
 <ul class="totals">{counts}</ul>{body or empty}</html>
 """
 

@@ -66,9 +66,9 @@ class DoubanAlbums(FrontierSpider):
             for old in self.records.find("albums", {"last_seen": {"$lt": cutoff}}, ["last_seen"]):
                 yield self._seed(douban.album_url(old["_id"]), revision=str(old["last_seen"]))
 
-    def pushed(self, url: str) -> Iterator[Links]:
-        if not (start := douban.start_url(url)):
-            raise BadInput(f"{url!r} is not {A_START}.")
+    def pushed(self, line: str) -> Iterator[Links]:
+        if not (start := douban.start_url(line)):
+            raise BadInput(f"{line!r} is not {A_START}.")
         yield self._seed(start)
 
     def last_resort(self) -> Iterator[Links]:
@@ -93,7 +93,7 @@ class DoubanAlbums(FrontierSpider):
     def blocked(self, response: Response) -> str | None:
         if target := responses.location(response):
             return douban.block_address(target)
-        if b'id="info"' in response.body:  # an album: spare it a second parse
+        if b'id="info"' in response.body or response.status == 404:  # spare albums a second parse
             return None
         return douban.block_page(responses.text(response))
 

@@ -1,16 +1,13 @@
 import logging
-import re
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterable, Iterator
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
-from pydantic import Field, ValidationInfo, model_validator
 from scrapy import Request
 from scrapy.http import Response
 
-from albumcrawl import responses, urls, userfiles
-from albumcrawl.args import CommaList, SpiderArgs
+from albumcrawl import responses
+from albumcrawl.discovery.args import A_DOMAIN, DiscoveryArgs, site_url, ways_in
 from albumcrawl.errors import BadInput, PageEnd, Skipped
 from albumcrawl.fence import Fence
 from albumcrawl.links import Links
@@ -20,63 +17,7 @@ if TYPE_CHECKING:
     from albumcrawl.discovery.search import Search
 
 logger = logging.getLogger(__name__)
-A_DOMAIN = "a domain or a web address"
 MAX_START_REDIRECTS = 10
-
-
-def site_url(text: str) -> str | None:
-    """A domain as people write it. A bare word or number is more likely a heading or a count."""
-    url = urls.typed(text.strip().removeprefix("*."))
-    host = urls.hostname(url or "")
-    named = re.fullmatch(r"(?:[\w-]+\.)+[a-z][\w-]+|\d+\.\d+\.\d+\.\d+|localhost|.*:.*", host)
-    return url if named or (url and re.search(r"://|:\d", text)) else None
-
-
-def ways_in(url: str) -> list[str]:
-    """The address as given, then with the other scheme, then with or without `www.`.
-
-    The last is asked once more. Unlike the others, it stays pending while there is no network.
-    """
-    scheme, _, rest = url.partition("://")
-    host = urls.netloc(url)
-    addresses = [rest]
-    if host.removeprefix("www.") == urls.registered_domain(host) and not re.search(r":|\d$", host):
-        addresses.append(rest.removeprefix("www.") if host.startswith("www.") else f"www.{rest}")
-    schemes = [scheme, "http" if scheme == "https" else "https"]
-    ways = [f"{scheme}://{address}" for address in addresses for scheme in schemes]
-    return [*ways, ways[1]]
-
-
-class DiscoveryArgs(SpiderArgs):
-    seeding = ("domain", "domains", "start")
-
-    domain: CommaList = []
-    domains: Path | None = None
-    start: CommaList = []
-    subdomains: bool = True
-    max_pages: int = Field(2000, ge=1)
-
-    @model_validator(mode="after")
-    def _read_domains(self, info: ValidationInfo) -> Self:
-        for text in self.domain:
-            if not site_url(text):
-                raise ValueError(f"Bad argument 'domain': {text!r} is not {A_DOMAIN}")
-        self.domain = [site_url(text) or "" for text in self.domain]
-        if self.domains:
-            headers = ("domain", "domains", "域名", "url", "website", "site", "网址", "网站")
-            self.domain += userfiles.read_list(self.domains, A_DOMAIN, site_url, headers)
-        if not self.domain and not info.context:
-            raise ValueError("Give the argument 'domain', or 'domains' with a file")
-        for index, text in enumerate(self.start):
-            url = urls.absolute(text, self.domain[0]) if text.startswith("/") else site_url(text)
-            if not url or not any(Fence.around(site).holds(url) for site in self.domain):
-                raise ValueError(f"Bad argument 'start': {text!r} is not a page of the domain")
-            self.start[index] = url
-        return self
-
-    def crawl_key(self) -> Any:
-        sites = {urls.identity(url) for url in self.domain + self.start}
-        return [sorted(sites), self.subdomains]
 
 
 class RssDiscovery(FrontierSpider):
@@ -98,9 +39,9 @@ class RssDiscovery(FrontierSpider):
         for domain, (first, *others) in sites.items():
             yield self._start(ways_in(first), domain, others)
 
-    def pushed(self, url: str) -> Iterator[Links]:
-        if not (first := site_url(url)):
-            raise BadInput(f"{url!r} is not {A_DOMAIN}.")
+    def pushed(self, line: str) -> Iterator[Links]:
+        if not (first := site_url(line)):
+            raise BadInput(f"{line!r} is not {A_DOMAIN}.")
         yield self._start(ways_in(first), Fence.around(first).site, [])
 
     def _start(self, ways: list[str], domain: str, others: list[str], hops: int = 0) -> Links:

@@ -1,3 +1,4 @@
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -6,7 +7,7 @@ from scrapy import Request
 from scrapy.http import Response
 
 from albumcrawl import responses, traps, urls
-from albumcrawl.args import CommaList, LimitArgs
+from albumcrawl.args import LimitArgs
 from albumcrawl.errors import BadInput
 from albumcrawl.fence import Fence, is_file, same_origin
 from albumcrawl.items import Article
@@ -17,10 +18,17 @@ from albumcrawl.spider import FrontierSpider
 class SiteArgs(LimitArgs):
     seeding = ("start",)
 
-    start: CommaList = Field([], validate_default=True)
+    start: list[str] = Field([], validate_default=True)
     depth: int = Field(2, ge=0)
     offsite: bool = False
     render: bool = False
+
+    @field_validator("start", mode="before")
+    @classmethod
+    def _split(cls, value: Any) -> Any:
+        """A comma in a URL's path belongs to it, unless another address follows."""
+        comma = r"[，、]|,\s+|,(?=https?://|www\.|$)" if "://" in str(value) else "[,，、]"
+        return list(filter(None, re.split(comma, value))) if isinstance(value, str) else value
 
     @field_validator("start")
     @classmethod
@@ -52,9 +60,9 @@ class Site(FrontierSpider):
     def seeds(self) -> Iterator[Links]:
         yield Links(self.args.start)
 
-    def pushed(self, url: str) -> Iterator[Links]:
-        if not (start := urls.typed(url)):
-            raise BadInput(f"{url!r} is not an http(s) address.")
+    def pushed(self, line: str) -> Iterator[Links]:
+        if not (start := urls.typed(line)):
+            raise BadInput(f"{line!r} is not an http(s) address.")
         yield Links([start])
 
     def parse(

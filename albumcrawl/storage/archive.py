@@ -15,6 +15,7 @@ from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, Self
 
+from isal import isal_zlib
 from scrapy.http import Response
 
 from albumcrawl.config import Config
@@ -130,8 +131,10 @@ def _record(capture: Capture, request: str) -> bytes:
         "Content-Type: application/http; msgtype=response\r\n"
         f"Content-Length: {len(block)}\r\n\r\n"
     )
-    level = 0 if b"Content-Encoding" in names else 1
-    return zlib.compress(head.encode() + block + b"\r\n\r\n", level, _GZIP)
+    record = head.encode() + block + b"\r\n\r\n"
+    if b"Content-Encoding" in names:
+        return zlib.compress(record, 0, _GZIP)
+    return isal_zlib.compress(record, 1, _GZIP)
 
 
 def read(path: Path) -> Iterator[Capture]:

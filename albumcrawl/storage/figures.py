@@ -20,7 +20,7 @@ class Figures:
 
     @reaching_mongodb()
     def _run(self, collection: str, *stages: Document) -> list[Document]:
-        return list(self._store.db[collection].aggregate(stages, allowDiskUse=True))
+        return list(self._store.db[collection].aggregate(list(stages), allowDiskUse=True))
 
     def totals(self) -> dict[str, int]:
         return {name: count for name in COLLECTIONS if (count := self._store.count(name))}

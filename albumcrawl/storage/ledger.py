@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
 
-from pymongo import DeleteOne, IndexModel, UpdateOne
+from pymongo import DeleteOne, UpdateOne
 
 from albumcrawl import urls
 from albumcrawl.page import Page
@@ -35,7 +35,7 @@ class Ledger:
     @reaching_mongodb()
     def prepare(self) -> None:
         ensure_indexes(self.store, "pages", [["crawl", "state", "reason"]])
-        self._pages.create_indexes([IndexModel(name, sparse=True) for name in ("once", "leads_to")])
+        ensure_indexes(self.store, "pages", [["once"], ["leads_to"]], sparse=True)
 
     def _key(self, page: Page) -> str:
         return f"{self.crawl_id}:{page.digest().hex()}"

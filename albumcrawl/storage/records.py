@@ -8,16 +8,16 @@ from datetime import datetime
 from typing import Any, NamedTuple, Self
 
 from bson.errors import BSONError
-from pymongo import IndexModel, UpdateOne
+from pymongo import UpdateOne
 from pymongo.collection import Collection
-from pymongo.errors import BulkWriteError
+from pymongo.errors import BulkWriteError, OperationFailure
 
 from albumcrawl import urls
 from albumcrawl.errors import Unavailable
 from albumcrawl.items import Record, fields_of, is_empty
 from albumcrawl.storage.store import Document, Store, reaching_mongodb
 
-DUPLICATE_KEY = 11000
+_USERS_OWN_INDEX = (85, 86)
 # Errors that are the document's own fault: a bad value, type, path or size, or a validator.
 # Any other is the server's, and is waited out.
 _REFUSALS = {2, 14, 15, 28, 40, 52, 53, 56, 57, 66, 121, 171, 10334, 16755, 17280, 17419, 11000}
@@ -60,15 +60,18 @@ def save(store: Store, writes: Sequence[tuple[Write, datetime]]) -> dict[int, st
     return refused
 
 
-def ensure_indexes(store: Store, collection: str, indexes: Sequence[Sequence[str]]) -> None:
-    if indexes and collection not in store.indexed:
-        store.db[collection].create_indexes(
-            [
-                IndexModel([(name.lstrip("-"), -1 if name[0] == "-" else 1) for name in index])
-                for index in indexes
-            ]
-        )
-        store.indexed.add(collection)
+def ensure_indexes(
+    store: Store, collection: str, indexes: Sequence[Sequence[str]], **options: Any
+) -> None:
+    for index in indexes:
+        if (collection, *index) not in store.indexed:
+            keys = [(name.lstrip("-"), -1 if name[0] == "-" else 1) for name in index]
+            try:
+                store.db[collection].create_index(keys, **options)
+            except OperationFailure as error:
+                if error.code not in _USERS_OWN_INDEX:
+                    raise
+            store.indexed.add((collection, *index))
 
 
 def _save(

@@ -7,11 +7,17 @@ from typing import Any, Self
 
 from pymongo import MongoClient
 from pymongo.database import Database
-from pymongo.errors import ConfigurationError, PyMongoError, ServerSelectionTimeoutError
+from pymongo.errors import (
+    ConfigurationError,
+    OperationFailure,
+    PyMongoError,
+    ServerSelectionTimeoutError,
+)
 
-from albumcrawl.errors import BadInput, Unavailable
+from albumcrawl.errors import BadInput, Fatal, Unavailable
 
 Document = dict[str, Any]
+_NOT_ALLOWED = (13, 18)  # waiting would not mend these
 
 
 @contextmanager
@@ -21,6 +27,8 @@ def reaching_mongodb() -> Iterator[None]:
         yield
     except PyMongoError as error:
         cause = str(error).partition(", full error")[0].partition(" (configured timeouts")[0]
+        if isinstance(error, OperationFailure) and error.code in _NOT_ALLOWED:
+            raise Fatal(f"MongoDB refuses us ({cause[:100]}). Check MONGO_URI.") from None
         if isinstance(error, ServerSelectionTimeoutError):
             cause = cause.partition(", Timeout:")[0]
         raise Unavailable(f"MongoDB is not available ({cause}).") from None
@@ -44,8 +52,8 @@ class Store:
                 "MONGO_URI is not a usable mongodb:// URI. Percent-encode any password in it."
             ) from None
         self.db: Database[Document] = client[database]
-        #: The collections whose indexes this process has made.
-        self.indexed: set[str] = set()
+        #: The indexes that this process has made.
+        self.indexed: set[tuple[str, ...]] = set()
 
     @classmethod
     @cache

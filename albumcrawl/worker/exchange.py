@@ -78,8 +78,11 @@ class Exchange:
             if self.config.FRONTIER_WAIT:
                 self._accept_pushed()
             batch = self.member.take(want, busy, cap)
-            for lease in batch.leases if batch else ():
-                self._examine(lease)
+            if batch:
+                # After a wipe, another worker may have begun a new pass.
+                self.spider.pass_id = self.session.ledger.pass_id = batch.pass_id
+                for lease in batch.leases:
+                    self._examine(lease)
             return batch
         except Unavailable:
             self._next_beat, self._bury_after = 0, time.monotonic() + GRACE_SECONDS

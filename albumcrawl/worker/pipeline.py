@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections import Counter
 from typing import Any, Self
 
@@ -16,7 +17,8 @@ from albumcrawl.worker.worker import Worker
 
 logger = logging.getLogger(__name__)
 #: How long finished pages wait for company. Each batch costs MongoDB two writes to disk.
-LINGER_SECONDS = 0.2
+LINGER_SECONDS = 0.3
+BATCH = 150
 
 
 class MongoPipeline:
@@ -89,16 +91,24 @@ class MongoPipeline:
     async def _run(self) -> None:
         while self._finished or not self._closing:
             await self._news.wait()
-            for _ in range(10):
-                await asyncio.sleep(0 if self._closing else LINGER_SECONDS / 10)
-                if not self.worker.active:
-                    break
+            await self._linger()
             if not self._closing:
                 self._news.clear()
             visits, self._finished = self._finished, []
             if visits:
                 await asyncio.to_thread(self._archive, visits)
                 self._settle(visits, await self.worker.call(self._write, visits))
+
+    async def _linger(self) -> None:
+        """Wait for more pages, but not if none is on its way."""
+        count, deadline = 0, time.monotonic() + LINGER_SECONDS
+        while (
+            count < len(self._finished) < BATCH
+            and time.monotonic() < deadline
+            and not self._closing
+        ):
+            count = len(self._finished)
+            await asyncio.sleep(LINGER_SECONDS / 10 if self.worker.active else 0.005)
 
     def _archive(self, visits: list[Visit]) -> None:
         crawl = self.session.crawl.id, self.session.ledger.pass_id

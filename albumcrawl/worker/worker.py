@@ -32,6 +32,8 @@ T = TypeVar("T")
 
 #: The longest sleep between looks for new work.
 POLL_SECONDS = 0.2
+#: How long news waits for more of its kind, while most pages are still in flight.
+GATHER_SECONDS = 0.03
 #: Pages that may wait for MongoDB. This bounds memory while it is away.
 MAX_UNSETTLED = 500
 #: Given to `engine.crawl` to wake the engine, which otherwise sleeps for five seconds.
@@ -236,11 +238,22 @@ class Worker:
                 self.finished = True
                 self.crawler.engine.crawl(WAKE_UP)
                 return
-            if not self._wake.is_set():
-                wait = min(batch.wait, POLL_SECONDS) if self._want() else POLL_SECONDS
-                timer = asyncio.get_running_loop().call_later(wait, self._wake.set)
-                await self._wake.wait()
-                timer.cancel()
+            await self._rest(min(batch.wait, POLL_SECONDS))
+
+    async def _rest(self, seconds: float) -> None:
+        """Until a page is due, or there is news. One turn for many pages costs far less."""
+        loop = asyncio.get_running_loop()
+        due, busy = loop.time() + seconds, len(self.active)
+        await self._news_or(due)
+        due = min(due, loop.time() + GATHER_SECONDS)
+        while len(self.active) > busy // 4 and not self._outbox.reports and loop.time() < due:
+            self._wake.clear()
+            await self._news_or(due)
+
+    async def _news_or(self, deadline: float) -> None:
+        timer = asyncio.get_running_loop().call_at(deadline, self._wake.set)
+        await self._wake.wait()
+        timer.cancel()
 
     async def _prepare(self) -> None:
         session, spider = self.session, self.spider
@@ -264,7 +277,7 @@ class Worker:
         await asyncio.to_thread(session.frontier.set_ready, joined.pass_id)
 
     def _want(self) -> int:
-        if self._solitary or self.ready or len(self._held) >= MAX_UNSETTLED:
+        if self._solitary or len(self._held) >= MAX_UNSETTLED:
             return 0
         within_limit = self.limit.room - len(self.active) - len(self.parked)
         return int(max(0, min(self._slots - len(self.active), within_limit)))

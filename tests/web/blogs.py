@@ -10,7 +10,8 @@ from tests.web.server import Reply, redirect
 def rss(title, links=("https://example.test/1",)):
     date = "<pubDate>Mon, 03 Jun 2024 08:00:00 GMT</pubDate>"
     items = "".join(f"<item><title>x</title><link>{link}</link>{date}</item>" for link in links)
-    return f'<?xml version="1.0"?><rss version="2.0"><channel><title>{title}</title>{items}</channel></rss>'
+    channel = f"<channel><title>{title}</title>{items}</channel>"
+    return f'<?xml version="1.0"?><rss version="2.0">{channel}</rss>'
 
 
 def atom(title, links=("https://example.test/1",)):

@@ -33,7 +33,7 @@ def rank_page(categories):
         f'<div class="titleBar"><h2>{name}</h2></div><div class="tabBox"><div class="title-tab">'
         "<h2>点击榜</h2><ul><li>24小时点击排行</li></ul></div><table><tr><th>标题<th>点击数</tr>"
         + "".join(
-            f'<tr><td><span>{rank}</span><a href="{story_url(n)}">新闻{n}</a><td>{9000 // rank}</tr>'
+            f'<tr><td><span>{rank}</span><a href="{story_url(n)}">新闻{n}</a><td>{9000 // rank}'
             for rank, n in enumerate(numbers, 1)
         )
         + "</table></div>"
@@ -67,7 +67,7 @@ def results_page(results):
 
 
 class Baidu:
-    """Each query has `counts[query]` results, by default 25. Past the end, the last page repeats."""
+    """Each query has `counts[query]` results, by default 25. The last page then repeats."""
 
     def __init__(self, web):
         self.counts = {}

@@ -20,8 +20,14 @@ end
 
 local function gap_ms(host) return args.gaps_ms[host] or args.gap_ms end
 
-local function free_at(host, lane, route)
-  local at = math.max(lane.resume, gap_ms(host) > 0 and lane.next or 0, load_lane('*', route).resume)
+local ways_out = {}
+local function way_out(proxy)
+  ways_out[proxy] = ways_out[proxy] or load_lane('*', proxy == '' and args.machine or proxy)
+  return ways_out[proxy]
+end
+
+local function free_at(host, lane, proxy)
+  local at = math.max(lane.resume, gap_ms(host) > 0 and lane.next or 0, way_out(proxy).resume)
   if lane.prober and lane.probe_ends > now then return math.max(at, now + 250) end
   return at
 end
@@ -30,10 +36,10 @@ end
 local function free_lane(host)
   if not pooled then
     local lane, key = load_lane(host, '')
-    local at = free_at(host, lane, args.machine)
+    local at = free_at(host, lane, '')
     if at <= now then return lane, key, '' end
     -- This machine's network may be down while the others' is not.
-    return nil, load_lane('*', args.machine).resume > now and -1 or at
+    return nil, way_out('').resume > now and -1 or at
   end
   local soonest = now + (proxies > PROXIES_TRIED and 20 or 250)
   for _ = 1, math.min(proxies, PROXIES_TRIED) do
@@ -139,7 +145,8 @@ local function serve(host)
     if delay then lane.next = math.max(lane.next, now + delay * (1.1 + swing / 8)) end
   end
   if gap_ms(host) > 0 or lane.doubt then save_lane(key, lane) end
-  grant(lease, {proxy = proxy, probe = lane.doubt, canary = lease.canary, alone = deaths >= 2})
+  local watched = lane.doubt or lane.slow > 1 or way_out(proxy).strikes > 0 or nil
+  grant(lease, {proxy = proxy, probe = lane.doubt, watched = watched, canary = lease.canary, alone = deaths >= 2})
   args.busy[host] = (args.busy[host] or 0) + 1
   return (pooled or gap_ms(host) == 0) and now or lane.next
 end
@@ -178,4 +185,5 @@ return cjson.encode({
   now = now, leases = taken, wait_ms = wait, pooled = pooled,
   pending = call('HINCRBY', state, 'pending', -popped),
   leased = call('HINCRBY', state, 'leased', #taken),
+  pass_id = call('HGET', state, 'pass'),
   halt = call('HGET', state, 'halt') or nil})

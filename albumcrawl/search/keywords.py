@@ -11,13 +11,12 @@ from albumcrawl.args import split_commas
 from albumcrawl.errors import BadInput
 
 MAX_QUERIES, MAX_WORD_LENGTH = 200_000, 200
-MONGO = "mongo:"
 _SUFFIXES = (".yaml", ".yml", ".csv", ".tsv", ".txt", ".xlsx", ".xls")
 
 # Column names, by their letters: start_city_id, destName, 出发城市编号, 目的地, keyword…
 _ID = re.compile(r"(?:id|code|编号|编码|代码)$")
 _COLUMNS = {
-    0: r"(?:start|src|source|from|depart(?:ure)?|origin|first|kwfixvalue|fixed|出发|起点|起始|始发)",
+    0: r"(?:start|src|source|from|depart(?:ure)?|origin|first|kwfixvalue|出发|起点|起始|始发)",
     1: r"(?:dest(?:ination)?|dst|to|end|arrival|second|kwvalue|目的|到达|终点)",
     None: r"(?:keywords?|words?|query|关键[词字]|搜索词)",
 }

@@ -1,0 +1,1 @@
+"""What `keyword_search` needs besides its callbacks."""
