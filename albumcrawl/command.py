@@ -1,6 +1,7 @@
 """What albumcrawl's commands have in common."""
 
 import argparse
+import io
 import logging
 import os
 import sys
@@ -47,6 +48,8 @@ class Command(ScrapyCommand):
     def execute(self, args: list[str], opts: argparse.Namespace) -> None: ...
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")  # Chinese, under an ASCII locale
         self.set_up_messages(opts)
         try:
             self.execute(args, opts)

@@ -12,8 +12,8 @@ from twisted.internet.ssl import AcceptableCiphers, CertificateOptions, platform
 from twisted.web.iweb import IPolicyForHTTPS
 from zope.interface import implementer
 
-#: Twisted would keep every finished host's connection open for four minutes.
-IDLE_SECONDS = 15
+#: Just over the longest gap at the Douban rate. Twisted would keep each for four minutes.
+IDLE_SECONDS = 6
 
 
 class _Connector(ClientTLSOptions):

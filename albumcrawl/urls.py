@@ -17,7 +17,7 @@ MAX_LENGTH = 4096
 # A URL that no normalisation would change. Most are, and w3lib costs 20 times this match.
 _PLAIN = re.compile(r"https?://[a-z0-9]++(?:[.-][a-z0-9]++)*+(?:/[\w~-][\w.~-]*+|/\Z)++", re.ASCII)
 _HOST = re.compile(r"(?:[\w-]{1,63}(?:\.|\Z))+|[\da-f.:]*:[\da-f.:]*")
-_NOT_A_NAME = re.compile(r"[^a-z0-9.-]")
+_PLAIN_HOST = re.compile(r"https?://([a-z0-9.-]+)/")
 _TRACKING = re.compile(
     r"(?:utm_\w+|spm|scm|wfr|fbclid|gclid|phpsessid|jsessionid|session_?id)=|sid=\w{20}|for=pc$",
     re.IGNORECASE,
@@ -87,8 +87,8 @@ def origin(url: str) -> str:
 
 
 def hostname(url: str) -> str:
-    host = netloc(f"{url}/")
-    return (urlsplit(url).hostname or "") if _NOT_A_NAME.search(host) else host
+    plain = _PLAIN_HOST.match(url)
+    return plain[1] if plain else urlsplit(url).hostname or ""
 
 
 def is_within(host: str, domain: str) -> bool:

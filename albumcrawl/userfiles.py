@@ -9,6 +9,8 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from w3lib.encoding import html_to_unicode
+
 from albumcrawl.errors import BadInput
 
 logger = logging.getLogger(__name__)
@@ -27,8 +29,6 @@ class Row(NamedTuple):
 
 def read_text(path: Path) -> str:
     """UTF-8, UTF-16, or GBK as Chinese Windows saves it."""
-    from charset_normalizer import from_bytes
-
     try:
         with path.expanduser().open("rb") as file:
             data = file.read(MAX_BYTES + 1)
@@ -38,10 +38,11 @@ def read_text(path: Path) -> str:
         raise BadInput(f"{path} is over the limit of {MAX_BYTES >> 20} MB.")
     if data.startswith(_WORKBOOKS):
         raise BadInput(f"{path} is a workbook or an archive. Save it as CSV.")
-    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "gb18030"], threshold=1).best()
-    if match is None or "\0" in str(match):
+    # As a browser would read it on a Chinese site: by its BOM, as UTF-8 if it can be, else GBK.
+    text = html_to_unicode(None, data, url="https://example.cn/")[1]
+    if re.search("[\0\ufffd]", text):
         raise BadInput(f"{path} is not text in UTF-8, UTF-16 or GBK. Save it as UTF-8.")
-    return re.sub(r"\r\n?", "\n", str(match)).replace("\ufeff", "").replace("\x1a", "")
+    return re.sub(r"\r\n?", "\n", text).replace("\xa0", " ").replace("\ufeff", "").rstrip("\x1a")
 
 
 def read_lines(path: Path) -> list[tuple[int, str]]:
@@ -147,7 +148,7 @@ def parse_yaml(text: str, where: str) -> Any:
         raise BadInput(f"{where} is over the limit of {MAX_YAML_CHARACTERS:,} characters for YAML.")
     # An input method's spaces and colons, and tabs as indentation, look right on the screen.
     text = re.sub(
-        r"(?m)^[ \t\u3000\xa0]+",
+        r"(?m)^[ \t\u3000]+",
         lambda m: " " * len(m[0].replace("\u3000", "  ").expandtabs(4)),
         text,
     )

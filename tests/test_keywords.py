@@ -34,6 +34,12 @@ def test_two_lists_are_crossed(read, encoding):
     assert queries == [f"{a}++{b}" for a in ("浙江", "江苏") for b in ("火灾", "坍塌", "爆炸")]
 
 
+@pytest.mark.parametrize("word", ["火灾", "茶", "联通", "上海", "蘇州", "Beyoncé"])
+@pytest.mark.parametrize("encoding", ["utf-8", "gbk"])
+def test_even_one_word_is_decoded_rightly(read, word, encoding):
+    assert read("k.txt", word, encoding) == [Query((word,))]
+
+
 @pytest.mark.parametrize(
     ("name", "text"),
     [

@@ -25,7 +25,8 @@ def _netscape(path: Path, text: str) -> list[Cookie]:
         if not line or line.startswith("#"):
             continue
         try:
-            domain, subdomains, folder, secure, expires, name, *value = line.split(None, 6)
+            cells = line.split("\t" if "\t" in line else None, 6)  # editors turn tabs into spaces
+            domain, subdomains, folder, secure, expires, name, *value = cells
             wide, secure_only = subdomains.upper() == "TRUE", secure.upper() == "TRUE"
             cookies.append(
                 _cookie(name, "".join(value), domain, wide, folder, secure_only, float(expires))

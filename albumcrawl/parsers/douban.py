@@ -74,8 +74,8 @@ def album_id(url: str | None) -> str | None:
 def start_url(text: str) -> str | None:
     """The page that an id or a pasted address names, if it is an album, a tag or a chart."""
     text = text.strip()
-    if re.fullmatch(r"\d{1,12}", text):
-        return album_url(str(int(text)))
+    if number := re.fullmatch(r"(\d{1,12})(\.0+)?", text):  # spreadsheets may add the point
+        return album_url(str(int(number[1])))
     parts = urlsplit(urls.typed(text) or "")
     if parts.netloc == "m.douban.com":
         parts = parts._replace(netloc=HOST, path=parts.path.removeprefix("/music"))

@@ -124,7 +124,8 @@ def _columns(names: Sequence[str]) -> dict[tuple[int, bool], int]:
     enough = len(roles) >= min(2, sum(map(bool, names))) or any(
         re.search("(?i)keyword|关键", n) for n in names
     )
-    return roles if enough and any(not is_id for _, is_id in roles) else {}
+    named = roles and all((side, False) in roles for side, _ in roles)
+    return roles if enough and named else {}
 
 
 def _from_table(

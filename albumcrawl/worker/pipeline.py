@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import time
 from collections import Counter
 from typing import Any, Self
 
@@ -17,7 +16,7 @@ from albumcrawl.worker.worker import Worker
 
 logger = logging.getLogger(__name__)
 #: How long finished pages wait for company. Each batch costs MongoDB two writes to disk.
-LINGER_SECONDS = 0.3
+LINGER_SECONDS, LINGER_STEPS = 0.3, 10
 BATCH = 150
 
 
@@ -100,15 +99,13 @@ class MongoPipeline:
                 self._settle(visits, await self.worker.call(self._write, visits))
 
     async def _linger(self) -> None:
-        """Wait for more pages, but not if none is on its way."""
-        count, deadline = 0, time.monotonic() + LINGER_SECONDS
-        while (
-            count < len(self._finished) < BATCH
-            and time.monotonic() < deadline
-            and not self._closing
-        ):
-            count = len(self._finished)
-            await asyncio.sleep(LINGER_SECONDS / 10 if self.worker.active else 0.005)
+        """Wait for more pages, unless the crawl is waiting for these."""
+        for _ in range(LINGER_STEPS):
+            await asyncio.sleep(0 if self._closing else LINGER_SECONDS / LINGER_STEPS)
+            budgeted = any("budgets" in visit.page.extra for visit in self._finished[:1])
+            awaited = self.worker.starved or (budgeted and not self.worker.active)
+            if awaited or len(self._finished) >= BATCH:
+                return
 
     def _archive(self, visits: list[Visit]) -> None:
         crawl = self.session.crawl.id, self.session.ledger.pass_id
