@@ -53,7 +53,7 @@ class Disallowed(Skipped):
 
 
 class Postponed(IgnoreRequest):
-    """The page has gone back to the frontier."""
+    """The page goes back to the frontier."""
 
 
 class Blocked(IgnoreRequest):

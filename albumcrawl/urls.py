@@ -114,6 +114,7 @@ def registered_domain(host: str) -> str:
 @lru_cache(maxsize=4096)
 def is_private(host: str) -> bool:
     """Whether an address, or a name by its spelling alone, is off the public internet."""
+    host = host.rstrip(".")
     try:
         # inet_aton also reads 2130706433, 0x7f.1 and 127.1, as resolvers do.
         address = ipaddress.ip_address(host if ":" in host else socket.inet_aton(host))

@@ -168,47 +168,26 @@ def pace(bench, size):
 
 
 def domains(bench, size):
-    """A twentieth do not exist, and a twentieth answer slowly."""
+    """A twentieth of the domains do not exist, and a twentieth answer slowly."""
+    names = [f"blog{n}.test" for n in range(size.domains)]
+    rows = [_discover(bench, size, some, names[::20], names[1::20]) for some in (names[1:2], names)]
+    table(["Domains", "Feeds", "Requests", "Seconds", "Worker's CPU seconds", "Peak MB"], rows)
+
+
+def _discover(bench, size, names, dead, slow):
     with bench.trial() as (project, web):
-        names = [f"blog{n}.test" for n in range(size.domains)]
-        for name in (name for n, name in enumerate(names) if n % 20):
+        for name in set(names) - set(dead):
             blogs.wordpress(web, name, tags=["music"])
-        slow = set(names[1::20])
         web.faults.append(lambda hit: hit.host in slow and time.sleep(size.slow_seconds))
         file = Path(project.env["ALBUMCRAWL_HOME"], "domains.txt")
         file.write_text("\n".join(names))
         project.env["HOST_RATE"] = size.domain_rate
         module = ["scrapy.cmdline", "crawl", "rss_discovery", "-a", f"domains={file}"]
         start = time.monotonic()
-        cost = bench.measure(project, web, module, 1000, first="")
-        seconds, feeds = time.monotonic() - start, project.count("feeds")
-        in_turn = sum(size.slow_seconds if hit.host in slow else 0.5 for hit in web.hits)
-    header = [
-        "Domains",
-        "Feeds",
-        "Requests",
-        "Seconds",
-        "Worker's CPU seconds",
-        "Seconds one at a time",
-        "Peak MB",
-    ]
-    table(
-        header,
-        [
-            [
-                f"{n:,.0f}"
-                for n in (
-                    size.domains,
-                    feeds,
-                    len(web.hits),
-                    seconds,
-                    cost.crawler_ms,
-                    in_turn,
-                    cost.peak_mb,
-                )
-            ]
-        ],
-    )
+        cost = bench.measure(project, web, module, pages=1, first="")
+        counts = len(names), project.count("feeds"), len(web.hits)
+        figures = *counts, time.monotonic() - start, cost.crawler_ms / 1000, cost.peak_mb
+        return [f"{figure:,.0f}" for figure in figures]
 
 
 def start_up(bench, size):

@@ -185,7 +185,7 @@ def test_list_parse_and_shell_need_no_server(project, web, tmp_path):
     project.env |= {"MONGO_URI": None, "REDIS_URL": None}
     assert "douban_albums" in project.run("list").out
     file = tmp_path / "parsed.json"
-    project.run("parse", "--spider", "douban_albums", "-O", file, url(1))
+    project.run("parse", "--spider", "douban_albums", "-o", file, url(1))
     assert json.loads(file.read_text())[0]["url"] == url(1)
     assert "200" in project.run("shell", url(1), "-c", "response.status").out
     assert not project.env["ALBUMCRAWL_HOME"].exists()

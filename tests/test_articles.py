@@ -82,8 +82,9 @@ def test_every_paragraph_is_kept_in_any_markup(markup):
         "<form><p>请输入用户名，然后登录。</p><input></form>",
         f"<p>2024-05-10</p><p>{DISCLAIMER}</p>",
         "",
+        "<div>句子，句子。" * 50_000,
     ],
-    ids=["links", "teasers", "login", "disclaimer", "empty"],
+    ids=["links", "teasers", "login", "disclaimer", "empty", "nested"],
 )
 def test_a_page_that_is_no_article_is_skipped(body):
     with pytest.raises(Skipped):

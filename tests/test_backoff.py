@@ -6,7 +6,7 @@ import time
 import pytest
 
 from tests.harness import wait_for
-from tests.web import HANG_UP, Reply, redirect
+from tests.web import HANG_UP, Reply, redirect, server
 from tests.web.douban import HOST, Douban, list_page, url
 
 
@@ -147,8 +147,14 @@ def test_a_network_that_goes_down_later_is_waited_out(project, web):
     assert_whole(project, 150)
 
 
-def test_a_bad_certificate_is_refused(project, web):
+@pytest.mark.parametrize("flaw", ["issuer", "name"])
+def test_a_bad_certificate_is_refused(project, web, monkeypatch, flaw):
     Douban(web, 3)
-    run = project.crawl("douban_albums", SSL_CERT_FILE=None, FIRST_ANSWER_SECONDS=2, status=1)
+    if flaw == "issuer":
+        project.env["SSL_CERT_FILE"] = None
+    else:
+        another = server._tls("another.test")
+        monkeypatch.setattr(server, "_tls", lambda host: another)
+    run = project.crawl("douban_albums", FIRST_ANSWER_SECONDS=2, status=1)
     assert "certificate" in run.err
     assert not web.hits

@@ -37,7 +37,8 @@ def assert_documents(table, model):
     for name, field in model.model_fields.items():
         if isinstance(field.default, str | int | float):
             assert (
-                str(field.default).lower() == re.match(r"`?([^`;\s]*)", table[name])[1].lower()
+                str(field.default).strip().lower()
+                == re.match(r"`?([^`;\s]*)", table[name])[1].lower()
             ), name
 
 

@@ -28,7 +28,6 @@ def test_all_feeds_of_the_real_generators_sites_and_no_false_one(project, web, t
         expected = {f"http://{name}.test{line.split()[0]}" for line in truth}
         assert found(project, domain=f"{name}.test").keys() == expected
         misses = sum(hit.status == 404 for hit in web.hits if hit.host == f"{name}.test")
-        print(name, len(expected), "feeds", misses, "misses", len(web.fetched(name)), "requests")
         assert misses <= 80
     assert max(Counter(hit.url for hit in web.hits).values()) == 1
 
@@ -204,7 +203,7 @@ def test_a_network_that_goes_down_fails_no_domain(project, web):
 def test_a_public_page_never_leads_to_a_private_address_but_a_named_one_may_be(project, web):
     inside = f"127.0.0.1:{web.add_proxy().port}"
     port = inside.partition(":")[2]
-    spellings = [inside, f"localhost:{port}", f"0x7f.1:{port}", f"[::ffff:127.0.0.1]:{port}"]
+    spellings = [inside, f"localhost:{port}", f"2130706434:{port}", f"[::ffff:127.0.0.1]:{port}"]
     site(web, f"http://{inside}", {"/": declare("/x"), "/x": rss("private")})
     home = "".join(declare(f"http://{host}/x") for host in spellings) + declare("/away")
     site(web, HOME, {"/": home, "/away": redirect(f"http://{inside}/y")})
@@ -212,7 +211,8 @@ def test_a_public_page_never_leads_to_a_private_address_but_a_named_one_may_be(p
     assert {hit.host for hit in web.hits} == {"example.test"}
     assert project.count("pages", reason="a private address") == 5
 
-    project.crawl("rss_discovery", domain=f"http://{inside}", http_proxy=None, https_proxy=None)
+    project.env |= {"http_proxy": None, "https_proxy": None}
+    project.crawl("rss_discovery", domain=f"http://{inside}")
     assert list(found(project)) == [f"http://{inside}/x"]
 
 

@@ -14,6 +14,7 @@ from albumcrawl.frontier.crawl import Frontier
 from albumcrawl.frontier.lease import Ack, Report, Return
 from albumcrawl.frontier.member import Member
 from albumcrawl.page import Page
+from tests.harness import wait_for
 
 URLS = st.builds("https://{}.test/{}".format, st.sampled_from("abc"), st.integers(0, 15))
 WORKERS = st.integers(0, 2)
@@ -35,6 +36,10 @@ def new_frontier(project):
 
 def take(member, want=100):
     return member.take(want, {}, 100).leases
+
+
+def settle(member, acks, returns):
+    assert member.settle(acks, returns) or member.settle(acks, returns)
 
 
 def hosts_of(leases):
@@ -75,10 +80,10 @@ def test_every_accepted_url_is_pending_leased_once_or_done(new_frontier):
         def settle(self, worker, done):
             for lease_id in list(self.held[worker])[:2]:
                 if done:
-                    assert self.members[worker].settle([Ack(lease_id)], []) == []
+                    settle(self.members[worker], [Ack(lease_id)], [])
                     del self.held[worker][lease_id]
                 else:
-                    self.members[worker].settle([], [Return(lease_id)])
+                    settle(self.members[worker], [], [Return(lease_id)])
                     self.give_up(worker, lease_id)
 
         @rule(worker=WORKERS, dies=st.booleans())
@@ -97,9 +102,7 @@ def test_every_accepted_url_is_pending_leased_once_or_done(new_frontier):
         @rule(worker=WORKERS)
         def settle_too_late(self, worker):
             ids = self.stale[worker]
-            assert (
-                self.members[worker].settle([Ack(i) for i in ids], [Return(i) for i in ids]) == ids
-            )
+            settle(self.members[worker], [Ack(i) for i in ids], [Return(i) for i in ids])
 
         @invariant()
         def agrees(self):
@@ -165,3 +168,39 @@ def test_pages_that_were_merely_in_flight_during_many_kills_never_fail(new_front
         frontier.server.zadd(f"{frontier.prefix}workers", {victim.name: 0})
         witness.heartbeat([])
     assert [take(witness)[0].state for _ in range(4)] == [None] * 4
+
+
+def test_no_page_is_acknowledged_unawares_after_redis_went_back_in_time(new_frontier):
+    frontier, member = new_frontier()
+    frontier.add([Page("https://a.test/")])
+    [lease] = take(member)
+    older_copy = {key: frontier.server.dump(key) for key in frontier.server.scan_iter()}
+    frontier.add([Page("https://a.test/its-link")])
+    take(member, 0)
+    frontier.server.flushall()
+    for key, value in older_copy.items():
+        frontier.server.restore(key, 0, value)
+    assert not member.settle([Ack(lease.id)], [])
+    assert lease.id < member.trusted_from
+    assert frontier.overview().leased == 1
+
+
+def test_once_a_host_is_known_to_forbid_single_pages_a_403_is_probed_before_any_pause(new_frontier):
+    frontier, member = new_frontier(BACKOFF_STEP=0.01)
+    frontier.add([Page(f"https://a.test/{n}") for n in range(9)])
+
+    def answer(kind, tries=0):
+        [lease] = wait_for(lambda: take(member, 1))
+        lease.page = lease.page.changed(tries=tries)
+        return len(member.report([Report(lease, kind, "HTTP 403", own=True)])[0])
+
+    assert [answer("block"), answer("ok"), answer("block", tries=1), answer("ok")] == [1, 0, 0, 0]
+    assert not take(member, 1)[0].watched  # the rate is whole again
+    assert [answer("block"), answer("block")] == [0, 1]
+
+
+def test_another_sites_long_retry_after_holds_no_crawl_up(new_frontier):
+    frontier, member = new_frontier()
+    frontier.add([Page(f"https://a.test/{n}") for n in range(2)])
+    member.report([Report(take(member, 1)[0], "block", "HTTP 429", retry_after=3600)])
+    assert [lease.state for lease in take(member)] == ["failed"]

@@ -21,7 +21,11 @@ def hold_until_live(project, web, count):
     def live():
         return sum(map(project.redis.zcard, project.redis.keys("*:workers")))
 
-    web.faults.append(lambda hit: hit.url == url(0) and not wait_for(lambda: live() >= count))
+    def hold(hit):
+        if web.fetched() == [hit]:
+            wait_for(lambda: live() >= count)
+
+    web.faults.append(hold)
 
 
 def test_five_kills_lose_no_album(project, web):

@@ -1,6 +1,6 @@
 # Where feeds are when nothing links to them.
 #
-# signs: text in a page or in its generator tag, in lower case, that shows the platform.
+# signs: text in a page, or a word of a page's or feed's generator, that shows the platform.
 # site:  paths under the site's root. {lang} is the page's language.
 # lists: templates for each list page. For /tag/linux/ or /tag/linux.html, {page} is /tag/linux,
 #        {slug} is linux and {parent} is tag. "PARENTS: template" is for those parents only.
@@ -37,7 +37,10 @@ Jekyll:
 Hexo:
   signs: [generator hexo, hexo.io]
   site: [/atom.xml, /rss2.xml, /rss.xml, /feed.json]
-  lists: ["tags categories: {page}/atom.xml", "tags categories: {page}/rss.xml"]
+  lists:
+    - "tags categories: {page}/atom.xml"
+    - "tags: /tag/{slug}/rss.xml"
+    - "categories: /category/{slug}/rss.xml"
 Zola:
   signs: [generator zola, getzola.org]
   site: [/atom.xml, /rss.xml]

@@ -52,6 +52,10 @@ def platforms(html: str, generator: str) -> list[str]:
     ]
 
 
+def templates(names: Iterable[str]) -> set[str]:
+    return {template for name in names for template in conventions()[name].get("lists", ())}
+
+
 def for_site(root: str, platform: str, language: str = "en") -> Iterator[Guess]:
     """`root` has no slash at its end."""
     paths = conventions()[platform].get("site", ())
@@ -66,6 +70,8 @@ def list_pages(url: str) -> Iterator[str]:
     segments = re.sub(r"(?:/index)?\.(?:s?html?|php)$", "", parts.path).strip("/").split("/")
     for depth in range(1, min(len(segments), 4) + 1):
         head = segments[:depth]
+        if depth == len(segments) and re.fullmatch(r"(?:19|20)\d\d|archives?", head[-1]):
+            yield f"archive {urls.origin(url)}/{'/'.join(head)}"
         if not head[-1] or re.fullmatch(
             r"(?i)\d{4}|page|feeds?|rss|archives?\d*|index\d*", head[-1]
         ):
@@ -83,9 +89,9 @@ def in_blog_folder(listed: str) -> Iterator[Guess]:
         yield from for_site(url, "any blog folder")
 
 
-def apply(templates: Iterable[str], pages: Iterable[str]) -> Iterator[Guess]:
+def apply(known: Iterable[str], pages: Iterable[str]) -> Iterator[Guess]:
     """Each template on each of the `list_pages` that it is meant for."""
-    rules = [template.rpartition(": ")[::2] for template in sorted(templates)]
+    rules = [template.rpartition(": ")[::2] for template in sorted(known)]
     for listed in sorted(pages):
         role, _, url = listed.partition(" ")
         path = urlsplit(url).path
@@ -100,8 +106,10 @@ def apply(templates: Iterable[str], pages: Iterable[str]) -> Iterator[Guess]:
                     .replace("{parent}", parent)
                 )
                 # Folders and tags mostly have feeds or mostly do not. Other pages are mostly posts.
-                group = "folders" if role == "folder" else "/".join(above[:2])
                 likely = classified or role == "folder"
+                group = "/".join(above[:2]) if role == "page" else role
+                if classified and re.search(r"\D\d$", slug):  # "music2" is often page 2 of "music"
+                    group, likely = f"{group} numbered", False
                 yield Guess(
                     urls.origin(url) + target, f"{template} on {group}", 5 if likely else 3, likely
                 )

@@ -96,7 +96,7 @@ class Search:
     ) -> AsyncIterator[Any]:
         domain, notes = self.place.domain, self.spider.notes
         yield Feed(
-            **parsed._asdict(),
+            **parsed.fields(),
             url=url,
             domain=domain,
             found_by=by,
@@ -111,7 +111,9 @@ class Search:
         if await notes.add(f"contents {domain}", [content]):
             for name in (*traps.names(url), *(traps.names(on) if on else ())):
                 yield Refill(name)
-        async for output in self._cross(url, templates=guesses.learn(url, None if kind else on)):
+        platforms = guesses.platforms("", parsed.generator)
+        templates = guesses.learn(url, None if kind else on) | guesses.templates(platforms)
+        async for output in self._cross(url, templates):
             yield output
         for output in self._guessed(guesses.twins(url), url):
             yield output
@@ -145,8 +147,7 @@ class Search:
             wanted += [guess for entry in listed for guess in guesses.in_blog_folder(entry)]
             for output in self._guessed(wanted, url):
                 yield output
-        templates = {t for name in platforms for t in guesses.conventions()[name].get("lists", ())}
-        async for output in self._cross(url, templates, listed):
+        async for output in self._cross(url, guesses.templates(platforms), listed):
             yield output
 
     async def _listing(self, response: Response, what: str, kind: str | None) -> AsyncIterator[Any]:

@@ -22,7 +22,7 @@ def summary(spider: FrontierSpider) -> Iterator["RenderableType"]:
     )
     if feeds:
         table = Table(
-            Column("Feed", overflow="fold"),
+            Column("Feed", no_wrap=True),
             "Title",
             "Format",
             "Entries",

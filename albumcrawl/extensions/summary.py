@@ -5,6 +5,7 @@ import sys
 from contextlib import suppress
 
 from albumcrawl import wording
+from albumcrawl.config import Config
 from albumcrawl.errors import Fatal, Unavailable
 from albumcrawl.extensions.progress import stored
 from albumcrawl.spider import Rerun
@@ -64,7 +65,9 @@ def _totals(worker: Worker, program: str) -> list[str]:
         lines.append(f"Pages: {wording.counts(pages) or 'none finished'}.")
     if records:
         query = f"db.{next(iter(records))}.find().limit(3)"
-        lines.append(f"Look: mongosh \"$({program} services uri)\" --eval '{query}'")
+        usual = Config.model_fields["MONGO_DATABASE"].default == config.MONGO_DATABASE
+        other = "" if usual else f" -s MONGO_DATABASE={config.MONGO_DATABASE}"
+        lines.append(f"Look: mongosh \"$({program} services uri{other})\" --eval '{query}'")
     if worker.session.ledger.first({"state": "failed"}):
         name = spider.name
         lines.append(f"Failed pages: `{program} status {name}`, then `{program} retry {name}`.")

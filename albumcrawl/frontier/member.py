@@ -1,5 +1,6 @@
 """One worker's dealings with a frontier: join, take, report, settle, leave."""
 
+import itertools
 import json
 import random
 from collections import Counter
@@ -14,8 +15,8 @@ from albumcrawl.frontier.lease import Ack, Batch, Lease, Pause, Report, Return
 from albumcrawl.frontier.proxies import ProxyPool
 from albumcrawl.page import Page
 
-#: Tries for a host other than the spider's own site.
-OTHER_HOST_TRIES = 3
+#: A host other than the spider's own site gets so many tries, and so long a Retry-After.
+OTHER_HOST_TRIES, OTHER_HOST_SECONDS = 3, 300
 
 
 class Joined(NamedTuple):
@@ -28,7 +29,11 @@ class Joined(NamedTuple):
 
 class Member:
     def __init__(
-        self, frontier: Frontier, probe_seconds: float = 30, rates: Mapping[str, float] = {}
+        self,
+        frontier: Frontier,
+        own_hosts: Collection[str] = (),
+        rates: Mapping[str, float] = {},
+        probe_seconds: float = 30,
     ) -> None:
         """`rates` are hosts' own default rates. A HOST_RATE that was given overrides them."""
         self.frontier = frontier
@@ -37,15 +42,25 @@ class Member:
         #: Once true, no page is leased without a proxy, even if the pool is empty.
         self.pooled = False
         self.name = machine.worker_name()
+        #: Pages leased under a lower id may have sent links that Redis has since lost.
+        self.trusted_from = 0
         self._next_id = 1
-        self._probe_seconds = probe_seconds
-        given = "HOST_RATE" in config.model_fields_set
-        self._gaps = {} if given else {host: 1000 / rate for host, rate in rates.items()}
+        #: Redis keeps the number of our last turn. If it has another, it has forgotten something.
+        self._turn = 0
+        self._turns = itertools.count(1)
         self._self = {
             "worker": self.name,
             "machine": machine.name(),
             "pool": self.pool.key,
             "lease_ms": round(config.FRONTIER_LEASE_SECONDS * 1000),
+        }
+        given = "HOST_RATE" in config.model_fields_set
+        self._pacing = {
+            "gap_ms": config.HOST_RATE and 1000 / config.HOST_RATE,
+            "gaps_ms": {} if given else {host: 1000 / rate for host, rate in rates.items()},
+            "own": dict.fromkeys(own_hosts, True),
+            "patience_ms": 1000 * max(OTHER_HOST_SECONDS, OTHER_HOST_TRIES * config.BACKOFF_STEP),
+            "probe_ms": 1000 * probe_seconds,
         }
 
     def _run(self, script: str, **args: Any) -> Any:
@@ -69,23 +84,26 @@ class Member:
     def take(self, want: int, busy: Mapping[str, int], per_host: int) -> Batch | None:
         """Lease up to `want` pages. None if the pass is not ready, as after a wipe."""
         first_id, self._next_id = self._next_id, self._next_id + want
-        rate = self.config.HOST_RATE
+        turn = next(self._turns)
         reply = json.loads(
             self._run(
                 "take",
+                **self._pacing,
                 want=want,
                 next_id=first_id,
+                turn=self._turn or False,
+                next_turn=turn,
                 busy=busy,
                 per_host=per_host,
-                gap_ms=rate and 1000 / rate,
-                gaps_ms=self._gaps,
                 chance=random.random(),
-                probe_ms=self._probe_seconds * 1000,
                 pooled=self.pooled,
             )
         )
         if "unready" in reply:
             return None
+        self._turn = turn
+        if reply["forgot"]:
+            self.trusted_from = first_id
         self.pooled = reply["pooled"]
         return Batch(
             [
@@ -99,8 +117,8 @@ class Member:
             json.loads(reply.get("halt", "null")),
         )
 
-    def settle(self, acks: Sequence[Ack], returns: Sequence[Return]) -> list[int]:
-        """End leases. Returns the acknowledged ones that had been lost meanwhile."""
+    def settle(self, acks: Sequence[Ack], returns: Sequence[Return]) -> bool:
+        """End leases. If Redis turns out to have lost data, lower our trust in it instead."""
         backs = [
             {
                 "id": back.id,
@@ -109,8 +127,11 @@ class Member:
             }
             for back in returns
         ]
-        lost: list[int] = self._run("settle", acks=[a._asdict() for a in acks], returns=backs)
-        return lost
+        done = [ack._asdict() for ack in acks]
+        if self._run("settle", acks=done, returns=backs, turn=self._turn or False):
+            return True
+        self.trusted_from, self._turn = self._next_id, 0
+        return False
 
     def report(self, reports: Sequence[Report]) -> tuple[list[Pause], str | None]:
         """Returns the pauses that began and, if no way out has tries left, why."""

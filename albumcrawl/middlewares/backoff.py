@@ -81,7 +81,7 @@ class Backoff:
         if visit.lease.watched:
             self.worker.report(Report(visit.lease, "ok"))
         if visit.lease.canary:
-            self._postpone(visit)
+            raise Postponed
         if status == 204:
             raise Gone("HTTP 204")
         return response
@@ -112,11 +112,12 @@ class Backoff:
             # Nothing shows that the network works, so nobody is to blame yet.
             if first:
                 logger.warning("Cannot reach %s. Trying again.", self.network.last_failure)
-            self._postpone(visit, 3)
+            self.worker.give_back(visit, delay=3)
+            raise Postponed
         own = page.host in self.spider.own_hosts
         if ours or (not own and not lease.proxy and await self.network.is_down(visit)):
             self.worker.report(Report(lease, "route", why))
-            self._postpone(visit)
+            raise Postponed
         self._trouble(visit, "fault", why)
 
     def _trouble(
@@ -144,8 +145,4 @@ class Backoff:
             raise PageEnd(why)
         suspect = page.changed(tries=tries, accused=accused)
         self.worker.give_back(visit, delay * random.uniform(1, 1.05), suspect)
-        raise Postponed
-
-    def _postpone(self, visit: Visit, delay: float = 0) -> NoReturn:
-        self.worker.give_back(visit, delay)
         raise Postponed

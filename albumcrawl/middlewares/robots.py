@@ -15,7 +15,7 @@ from scrapy.http import Response, TextResponse
 from scrapy.http.request import NO_CALLBACK
 from scrapy.utils.datatypes import LocalCache
 
-from albumcrawl import signals, urls
+from albumcrawl import urls
 from albumcrawl.config import Config
 from albumcrawl.errors import Disallowed, Postponed
 from albumcrawl.worker.visit import Visit
@@ -36,7 +36,7 @@ class Rules:
     #: None if the file was blocked or broken. Then nothing is forbidden, for a while.
     parser: Protego | None
     expires: float
-    #: The host has blocked us since. Read the file again once it lets us in.
+    #: The host has been in trouble since. Read the file again once it lets us in.
     stale: bool = False
 
 
@@ -58,14 +58,7 @@ class Robots:
             raise NotConfigured
         if not (worker := crawler.get_extension(Worker)):  # `scrapy parse`, `shell` or `fetch`
             return RobotsTxtMiddleware.from_crawler(crawler)
-        middleware = cls(worker)
-        crawler.signals.connect(middleware._blocked, signals.blocked)
-        return middleware
-
-    def _blocked(self, request: Request) -> None:
-        rules = self._rules.get(urls.origin(request.url))
-        if rules and rules.parser is None:
-            rules.stale = True
+        return cls(worker)
 
     async def process_request(self, request: Request) -> Response | None:
         visit: Visit | None = request.meta.get("visit")
@@ -73,7 +66,9 @@ class Robots:
             return None
         origin = urls.origin(request.url)
         rules = None if origin in self._loading else self._rules.get(origin)
-        if not rules or rules.expires < time.monotonic() or (rules.stale and not visit.lease.probe):
+        if rules and rules.parser is None and visit.lease.probe:
+            rules.stale = True
+        elif not rules or rules.stale or rules.expires < time.monotonic():
             if (text := await self.worker.call(self.frontier.robots, origin)) is None:
                 return await self._learn(origin, request, visit)
             rules = self._remember(origin, text)
@@ -102,7 +97,6 @@ class Robots:
                     return trouble
             finally:
                 self._loading.pop(origin).set()
-        self.worker.give_back(visit)
         raise Postponed
 
     async def _load(self, origin: str, page: Request, visit: Visit) -> Response | None:
@@ -125,5 +119,7 @@ class Robots:
         request = Request(f"{origin}/robots.txt", NO_CALLBACK, meta=meta)
         try:
             return await self.worker.fetch_aside(request, visit)
+        except Postponed:
+            raise
         except (IgnoreRequest, DownloadCancelledError):  # a block page, a loop, a huge file
             return None

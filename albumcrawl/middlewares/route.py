@@ -57,8 +57,6 @@ class Route:
         if self._worker and meta.get("identity"):
             meta["proxy"] = self._worker.exchange.proxies.get(meta["identity"])
             if meta["proxy"] is None:  # it has just left the pool
-                if visit:
-                    self._worker.give_back(visit)
                 raise Postponed
         else:
             meta["proxy"] = environment_proxy(urls.origin(request.url))

@@ -11,7 +11,7 @@ from albumcrawl.errors import Gone, Skipped
 from albumcrawl.items import Article
 from albumcrawl.parsers import body, byline, refusals
 from albumcrawl.parsers.body import Block
-from albumcrawl.parsers.text import paragraphs, text_of
+from albumcrawl.parsers.text import document, paragraphs, text_of
 
 NO_ARTICLE = "not an article"
 #: The least prose, in Chinese characters, for a page with a date and for one without.
@@ -29,7 +29,7 @@ _NOISE = re.compile(
 
 def parse(html: str, url: str, now: datetime, listed_title: str | None = None) -> Article:
     """Raises `Skipped` for a page that is no article, and `Gone` for one that says so."""
-    page = LexborHTMLParser(html)
+    page = document(html)
     page_title, metas = text_of(page, "title") or "", byline.metas(page)
     if refusals.says_not_found(page_title):
         raise Gone("the page says that it does not exist")
@@ -105,8 +105,8 @@ def _lines(box: LexborNode, blocks: list[Block]) -> list[str]:
     for node in box.css("[class], [id]"):
         for name in {"class", "id"} & node.attributes.keys():
             del node.attrs[name]
-    document = f"<html><body><article>{box.inner_html}</article></body></html>"
-    kept = byline.letters(trafilatura.extract(document, options=_options()) or "")
+    markup = f"<html><body><article>{box.inner_html}</article></body></html>"
+    kept = byline.letters(trafilatura.extract(markup, options=_options()) or "")
     # It also drops sentences that stand outside paragraph tags, as all do on some older sites.
     wanted = kept + byline.letters("".join(block.text for block in blocks if block.prose))
     return [line for line in paragraphs(box) if byline.letters(line) in wanted]

@@ -18,6 +18,10 @@ _NEVER = (
 )
 _NEVER_TAGS = frozenset(_NEVER.split(", "))
 _CONTENT = re.compile(r"(?i)(?:article|post|entry|main)[-_]?(?:content|body|text)")
+_NAMED_BODY = (
+    "[itemprop=articleBody], .article-content, .article_content, .entry-content, .post-content, "
+    ".TRS_Editor, #artibody, #js_content"
+)
 _FURNITURE = re.compile(
     r"(?:^|[-_ ])(?:comments?|cmt|tie|pinglun|footer|foot|copyright|disclaimer|statement"
     r"|recommend\w*|related?\w*|share\w*|sidebar|login|breadcrumbs?|qrcode|ewm|cookies?|advert\w*)"
@@ -67,7 +71,8 @@ def ancestors(node: LexborNode | None) -> list[LexborNode]:
 
 def remove_furniture(page: LexborHTMLParser, headline: LexborNode | None) -> None:
     """Drop what is named as comments, footers and the like, unless the article is inside it."""
-    protected = {node.mem_id for node in ancestors(headline)}
+    named_body = page.css_first(_NAMED_BODY)
+    protected = {node.mem_id for inner in (headline, named_body) for node in ancestors(inner)}
     for node in page.css(f"{_NEVER}, body [class], body [id]"):
         names = f"{node.attrs.get('class') or ''} {node.id or ''}"
         named = _FURNITURE.search(names) and not _CONTENT.search(names)

@@ -12,7 +12,7 @@ from albumcrawl import urls
 from albumcrawl.errors import Gone, UnknownLayout
 from albumcrawl.items import Album
 from albumcrawl.parsers import release_dates
-from albumcrawl.parsers.text import attribute_of, clean, text_of, texts_of
+from albumcrawl.parsers.text import attribute_of, clean, document, text_of, texts_of
 
 HOST = "music.douban.com"
 TOP_250 = f"https://{HOST}/top250"
@@ -96,7 +96,7 @@ def album(html: str, url: str) -> Album:
     own_url = attribute_of(page, 'meta[property="og:url"]', "content") or url
     douban_id = album_id(own_url)
     if info is None or not title or not douban_id:
-        _refuse(LexborHTMLParser(html), "an album page")
+        _refuse(document(html), "an album page")
 
     other_versions = _linked_ids(info, "a")
     fields = _info(info)
@@ -118,7 +118,7 @@ def album(html: str, url: str) -> Album:
 
 
 def album_list(html: str, url: str) -> AlbumList:
-    page = LexborHTMLParser(html)
+    page = document(html)
     ids = _linked_ids(page.root, "tr.item a, #content .col5 a")
     if not ids and not re.search("标签|250|排行榜", text_of(page, "title") or ""):
         _refuse(page, "a list of albums")
@@ -132,7 +132,7 @@ def block_address(url: str) -> str | None:
 
 def block_page(html: str) -> str | None:
     """What kind of refusal this page is, if it is one. Titles and reviews may hold any words."""
-    page = LexborHTMLParser(html)
+    page = document(html)
     if page.css_first("#info") or page.css_first("tr.item"):
         return None
     if page.css_first(".paginator .next a"):

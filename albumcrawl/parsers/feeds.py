@@ -11,12 +11,15 @@ import feedparser
 from selectolax.lexbor import LexborHTMLParser
 from w3lib.encoding import html_encoding
 
+from albumcrawl.errors import Skipped
 from albumcrawl.items import digest
 from albumcrawl.parsers import sniff, times
 from albumcrawl.parsers.text import clean
 
 #: Of a long feed, only this many entries at each end are parsed. All are counted.
 ENTRIES_READ = 100
+#: In what is parsed: 500 for each entry.
+MAX_TAGS = 100_000
 _FORMATS = {
     "rss090": "rss0.90", "rss091n": "rss0.91", "rss091u": "rss0.91", "rss092": "rss0.92",
     "rss093": "rss0.93", "rss094": "rss0.94", "rss10": "rss1.0", "rss20": "rss2.0",
@@ -45,6 +48,11 @@ class Parsed(NamedTuple):
     last_entry: datetime | None
     is_comments: bool
     content_id: str | None
+    generator: str
+
+    def fields(self) -> dict[str, Any]:
+        """What a `Feed` record keeps."""
+        return {name: value for name, value in self._asdict().items() if name != "generator"}
 
 
 def parse(body: bytes, content_type: str, url: str) -> Parsed | None:
@@ -65,6 +73,7 @@ def parse(body: bytes, content_type: str, url: str) -> Parsed | None:
         max((entry.when for entry in entries if entry.when), default=None),
         commented or bool(_COMMENTS_URL.search(url) or _COMMENTS_TITLE.search(title)),
         digest(title, links) if any(links) else None,
+        " ".join(re.findall(r"<generator[^>]*>([^<]*)", text[:5000])),
     )
 
 
@@ -114,6 +123,8 @@ def _xml(text: str) -> tuple[str, str, int, list[Entry]] | None:
     cut = len(starts) > 2 * ENTRIES_READ
     if cut:
         text = text[: starts[ENTRIES_READ]] + text[starts[-ENTRIES_READ] :]
+    if text.count("<") > MAX_TAGS and _ENTRY_OR_QUOTED.sub("", text).count("<") > MAX_TAGS:
+        raise Skipped("too large")
     parsed = feedparser.parse(  # given bytes or text, it would open them as a file or a URL
         io.BytesIO(text.encode()),
         response_headers={"content-type": "application/xml; charset=utf-8"},

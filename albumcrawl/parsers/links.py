@@ -5,11 +5,9 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from selectolax.lexbor import LexborHTMLParser
-
 from albumcrawl import urls
 from albumcrawl.items import digest
-from albumcrawl.parsers.text import attribute_of
+from albumcrawl.parsers.text import attribute_of, document
 
 MAX_LINKS = 10_000
 _FEED_TYPE = re.compile(r"(?i)rss|atom|rdf|feed\+json|^(?:application|text)/xml")
@@ -52,7 +50,7 @@ def looks_like_feed(url: str) -> bool:
 
 
 def in_page(html: str, url: str) -> PageLinks:
-    page = LexborHTMLParser(html)
+    page = document(html)
     base = urls.absolute(attribute_of(page, "base[href]", "href") or url, url) or url
     found: dict[str, Link] = {}
     hrefs = []
@@ -109,7 +107,7 @@ def in_header(value: str, base: str) -> Iterator[Link]:
 
 def in_robots(text: str, base: str) -> Iterator[Link]:
     """Sitemap lines, which may name feeds too."""
-    for href in re.findall(r"(?im)^\s*sitemap\s*:\s*(\S+)", text)[:MAX_LINKS]:
+    for href in re.findall(r"(?im)^[ \t]*sitemap[ \t]*:[ \t]*(\S+)", text)[:MAX_LINKS]:
         if url := resolve(href, base):
             yield Link(url, "likely", "robots")
 
@@ -117,7 +115,7 @@ def in_robots(text: str, base: str) -> Iterator[Link]:
 def in_sitemap(text: str, base: str) -> Iterator[Link]:
     """By pattern, not by an XML parser: broken markup costs one entry, and no entity is read."""
     is_index = re.search(r"<(?:\w+:)?sitemapindex", text[:20_000])
-    for match in re.finditer(r"<(?!image:|video:)(?:\w+:)?loc>\s*(?:<!\[CDATA\[)?([^<\]]+)", text):
+    for match in re.finditer(r"<(?!image:|video:)(?:\w+:)?loc>\s*+(?:<!\[CDATA\[)?([^<\]]+)", text):
         if url := resolve(_unescape(match[1]), base):
             yield Link(url, "likely" if is_index or looks_like_feed(url) else "page", "sitemap")
 

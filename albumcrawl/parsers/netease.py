@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any, Literal
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborNode
 
 from albumcrawl import urls
 from albumcrawl.errors import Skipped, UnknownLayout
 from albumcrawl.items import Article
 from albumcrawl.parsers import body, times
-from albumcrawl.parsers.text import attribute_of, clean, paragraphs, text_of, texts_of
+from albumcrawl.parsers.text import attribute_of, clean, document, paragraphs, text_of, texts_of
 
 HOST = "news.163.com"
 HOME = f"https://{HOST}/"
@@ -35,19 +35,19 @@ _NOT_BODY = (
     "script, style, .ep-source, .related_article, .special_tag_wrap, .video-wrapper, p.otitle, "
     ".gg200x300, .post_statement, .ep-keywords, .ep-pages, .nph_photo"
 )
-_BYLINES = ".post_info, .post_time_source, .ep-time-soure, .article_title .time, .ep-info, .info"
+_BYLINES = (".post_info", ".post_time_source", ".ep-time-soure", ".article_title .time", ".info")
 
 
 def categories(html: str, url: str) -> dict[str, str]:
     """Each category's page, by its name."""
-    links = LexborHTMLParser(html).css("div.subNav a[href]")
+    links = document(html).css("div.subNav a[href]")
     found = {clean(a.text()): urls.absolute(a.attributes["href"] or "", url) for a in links}
     return {name: address for name, address in found.items() if name and address}
 
 
 def tables(html: str, url: str, category: str | None = None) -> Iterator[Entry]:
     """Every table's rows. `category` is the page's own, if it is about one."""
-    page, periods = LexborHTMLParser(html), list[str]()
+    page, periods = document(html), list[str]()
     one_category = category and len(page.css(".titleBar")) < 2
     board = None
     for node in page.css(".titleBar, .title-tab, table"):
@@ -71,7 +71,7 @@ def tables(html: str, url: str, category: str | None = None) -> Iterator[Entry]:
 
 def hot_list(html: str, url: str) -> Iterator[Entry]:
     """The home page's list. It does not say what its numbers count."""
-    rows = LexborHTMLParser(html).css("div.mod_hot_rank li")
+    rows = document(html).css("div.mod_hot_rank li")
     place = {"category": "热点排行", "board": "热点排行", "period": None}
     return _entries(rows, url, "em", "span", place)
 
@@ -141,10 +141,10 @@ def _time(text: str) -> datetime | None:
 
 def article(html: str, url: str) -> Article | None:
     """None if the page has none of NetEase's article layouts."""
-    page = LexborHTMLParser(html)
+    page = document(html)
     box = next(filter(None, map(page.css_first, _BODIES)), None)
     title = text_of(page, "h1.post_title, #h1title, .post_content_main h1, .article_title h2")
-    byline = page.css_first(_BYLINES)
+    byline = next(filter(None, map(page.css_first, _BYLINES)), None)
     stated = attribute_of(page, 'meta[property="article:published_time"]', "content")
     published = _time(stated or "") or _time(byline.text() if byline else "")
     # Lists and front pages have a #content too.

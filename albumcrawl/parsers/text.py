@@ -1,9 +1,40 @@
 """Small steps that all parsers share."""
 
+import re
+from collections import Counter
+
 from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from albumcrawl.errors import Skipped
 
 Node = LexborHTMLParser | LexborNode
 BLOCKS = "p, div, section, article, li, tr, h1, h2, h3, h4, h5, h6, blockquote, pre, dd, dt, center"
+
+
+#: Browsers stop at 512. Parsing takes time by the square of the depth.
+MAX_DEPTH = 1000
+# Tags, less those that need no end tag.
+_TAG = re.compile(
+    r"<(/?)(?!(?:a|p|br|hr|li|d[dt]|t[dhr]|img|input|meta|link|option|area|source|param)[\s/>])"
+    r"([a-z][\w:-]*+)(?=[^<>]*+(?<!/)>)"
+)
+
+
+def document(html: str) -> LexborHTMLParser:
+    """Parse a page from any site. Raises `Skipped` if it is nested past all reason."""
+    stack: list[str] = []
+    open_now: Counter[str] = Counter()
+    for closing, name in _TAG.findall(html.lower()) if html.count("<") > 2 * MAX_DEPTH else ():
+        if not closing:
+            stack.append(name)
+            open_now[name] += 1
+        elif open_now[name]:
+            while (closed := stack.pop()) != name:
+                open_now[closed] -= 1
+            open_now[name] -= 1
+        if len(stack) > MAX_DEPTH:
+            raise Skipped("nested too deeply")
+    return LexborHTMLParser(html)
 
 
 def clean(text: str | None) -> str:

@@ -37,9 +37,8 @@ class Exchange:
     def __init__(self, session: Session, spider: FrontierSpider) -> None:
         self.session, self.spider, self.config = session, spider, session.config
         settings = spider.settings
-        self.member = Member(
-            session.frontier, settings.getfloat("DOWNLOAD_TIMEOUT") + 10, spider.host_rates
-        )
+        probe_seconds = settings.getfloat("DOWNLOAD_TIMEOUT") + 10
+        self.member = Member(session.frontier, spider.own_hosts, spider.host_rates, probe_seconds)
         self.per_host = settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN")
         self.start_urls_key = settings["REDIS_START_URLS_KEY"] % {"name": spider.name}
         #: The pool's URLs by name, as last seen.
@@ -100,12 +99,12 @@ class Exchange:
         if outbox.links:
             self.session.queue(outbox.links)
             outbox.links = []
-        if outbox.acks or outbox.returns:
-            lost = self.member.settle([ack for ack, _ in outbox.acks], outbox.returns)
-            # Redis may have been wiped since these pages' links were sent.
-            if links := [link for ack, links in outbox.acks if ack.id in lost for link in links]:
-                self.session.queue(links)
-            outbox.acks, outbox.returns = [], []
+        while outbox.acks or outbox.returns:
+            trusted = self.member.trusted_from
+            if again := [link for ack, links in outbox.acks if ack.id < trusted for link in links]:
+                self.session.queue(again)
+            if self.member.settle([ack for ack, _ in outbox.acks], outbox.returns):
+                outbox.acks, outbox.returns = [], []
 
     def _report(self, reports: list[Report]) -> None:
         pauses, stranded = self.member.report(reports)

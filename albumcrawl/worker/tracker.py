@@ -13,7 +13,7 @@ from scrapy.utils.asyncgen import as_async_generator
 from scrapy.utils.misc import arg_to_iter
 
 from albumcrawl import urls
-from albumcrawl.errors import Fatal, Unavailable
+from albumcrawl.errors import Fatal, Postponed, Unavailable
 from albumcrawl.page import Page, method_of, pages_of
 from albumcrawl.worker.alarm import LayoutAlarm
 from albumcrawl.worker.pipeline import MongoPipeline
@@ -74,7 +74,7 @@ class Tracker:
         visit: Visit = failure.request.meta["visit"]
         if visit.closed:
             return None
-        if isinstance(failure.value, Fatal):
+        if isinstance(failure.value, Fatal | Postponed):
             self._note(visit, failure.value)
             return None
         visit.end_with(failure.value)
@@ -93,10 +93,11 @@ class Tracker:
             self._note(visit, error)
 
     def _note(self, visit: Visit, error: BaseException) -> None:
-        if isinstance(error, Fatal):
+        if isinstance(error, Postponed | Unavailable):
             self.worker.give_back(visit)
-            if not isinstance(error, Unavailable):
-                self.worker.fail(error)
+        elif isinstance(error, Fatal):
+            self.worker.give_back(visit)
+            self.worker.fail(error)
         elif isinstance(error, CloseSpider):
             self.worker.stop(error.reason)
         else:

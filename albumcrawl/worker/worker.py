@@ -76,7 +76,7 @@ class Worker:
 
         self._held: set[int] = set()
         self._solitary: Visit | None = None
-        self._outbox = Outbox()
+        self._sending, self._outbox = Outbox(), Outbox()
         self._wake = asyncio.Event()
         self._closing = False
         self._tasks: list[asyncio.Task[None]] = []
@@ -188,7 +188,8 @@ class Worker:
             await self._tasks[0]
         if self.joined:
             with suppress(Unavailable):
-                await asyncio.to_thread(self.exchange.send, self._outbox)
+                for outbox in (self._sending, self._outbox):  # the last turn may have failed
+                    await asyncio.to_thread(self.exchange.send, outbox)
                 await asyncio.to_thread(self.exchange.member.heartbeat, [], leaving=True)
 
     async def patiently(self, step: Callable[[], Awaitable[T]]) -> T:
@@ -221,9 +222,9 @@ class Worker:
         looked_further = False
         while not self.stopping:
             self._wake.clear()
-            outbox, self._outbox = self._outbox, Outbox()
-            batch = await self.patiently(lambda: self._turn(outbox))  # noqa: B023
-            self._held.difference_update(outbox.ids)
+            self._sending, self._outbox = self._outbox, Outbox()
+            batch = await self.patiently(self._turn)
+            self._held.difference_update(self._sending.ids)
             if batch is None or self.database_changed:
                 await self.patiently(self._prepare)
                 continue
@@ -282,7 +283,7 @@ class Worker:
         within_limit = self.limit.room - len(self.active) - len(self.parked)
         return int(max(0, min(self._slots - len(self.active), within_limit)))
 
-    async def _turn(self, outbox: Outbox) -> Batch | None:
+    async def _turn(self) -> Batch | None:
         busy = Counter(visit.page.host for visit in self.active)
         # Once half the slots are busy, slow hosts must leave the rest to others.
         per_host = self.exchange.per_host
@@ -290,7 +291,7 @@ class Worker:
             per_host = min(per_host, 2)
         held = list(self._held) if self.exchange.beat_is_due() else None
         return await asyncio.to_thread(
-            self.exchange.turn, outbox, held, self._want(), busy, per_host
+            self.exchange.turn, self._sending, held, self._want(), busy, per_host
         )
 
     def _hand_out(self, batch: Batch) -> None:

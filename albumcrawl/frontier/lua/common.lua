@@ -63,6 +63,11 @@ local function save_lane(key, lane)
   call('SET', key, cjson.encode(lane), 'PX', math.ceil(idle))
 end
 
+-- Whether Redis has lost some of what this worker told it: wiped, or restarted from an older copy.
+local function has_forgotten()
+  return args.turn and tonumber(call('HGET', prefix .. 'turns', args.worker)) ~= args.turn
+end
+
 -- Takes a lease away and returns it. `spent` says whether its budgets paid for a fetch.
 local function end_lease(worker, id, spent)
   local stored = call('HGET', leases(worker), id)
@@ -104,6 +109,7 @@ local function bury(worker)
   end
   call('ZREM', workers, worker)
   call('HDEL', prefix .. 'rates', worker)
+  call('HDEL', prefix .. 'turns', worker)
 end
 
 local function bury_the_silent()

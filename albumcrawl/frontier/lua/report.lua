@@ -58,14 +58,19 @@ end
 local function answered(report)
   local lane, key = load_lane(report.host, report.proxy)
   if report.probe and report.at >= lane.paused_at then
-    -- One page was refused twice while others work: that was no reason to slow down.
-    if lane.second_refusal and lane.strikes == 0 then lane.slow = math.max(1, lane.slow / 2) end
+    -- One page was refused again while others work. So this is how the host forbids single pages,
+    -- and no reason to slow down, unless it has also refused a page that worked before.
+    if lane.second_refusal and lane.strikes == 0 then
+      lane.forbids_with = lane.second_refusal
+      if not lane.has_blocked then lane.slow = 1 end
+    end
     lane.doubt, lane.prober, lane.second_refusal = nil, nil, nil
     lane.strikes, lane.misses, lane.cleared_at = 0, 0, now
     save_lane(key, lane)
     call('ZADD', due, 'XX', now, report.host)
   elseif lane.slow > 1 and not lane.doubt then
     lane.slow = math.max(1, lane.slow * RECOVERY ^ report.count)
+    lane.has_blocked = lane.has_blocked and lane.slow > 1
     save_lane(key, lane)
   end
   lane, key = way_out(report.proxy)
@@ -84,9 +89,13 @@ local function troubled(report)
   if report.probe or not lane.doubt then lane.misses = lane.misses + 1 end
   if report.probe then lane.prober = nil end
   lane.doubt = true
-  if block and report.tries == 1 and not report.probe then lane.second_refusal = true end
+  if block and report.tries > 0 and not report.probe and report.reason ~= 'HTTP 429' then
+    lane.second_refusal = report.reason
+  end
+  lane.has_blocked = lane.has_blocked or (block and (report.canary or report.reason == 'HTTP 429'))
   local outage = report.probe and (block or report.canary or lane.misses >= FAULTS_TO_PAUSE)
-  if not (outage or block and report.tries == 0) then return save_lane(key, lane) end
+  local fresh_block = block and report.tries == 0 and report.reason ~= lane.forbids_with
+  if not (outage or fresh_block) then return save_lane(key, lane) end
   if block and lane.strikes == 0 then lane.slow = math.min(lane.slow * 2, MAX_SLOW) end
   lane.misses, lane.second_refusal = FAULTS_TO_PAUSE, nil
   strike(key, lane, report)

@@ -1,14 +1,13 @@
 #!lua flags=allow-oom
 -- Ends leases. args.acks: pages whose outcome is in MongoDB. args.returns: pages to try again.
--- Returns the acknowledged ids that the worker no longer held.
-local lost, proven = {}, {}
+-- Does nothing, and returns 0, if the links that these pages sent earlier may have been lost.
+if has_forgotten() then return 0 end
+local proven = {}
 local any_deaths = call('EXISTS', prefix .. 'deaths') == 1
 
 for _, ack in ipairs(args.acks) do
   local lease = end_lease(args.worker, ack.id, ack.fetched)
-  if not lease then
-    lost[#lost + 1] = ack.id
-  else
+  if lease then
     if any_deaths then call('HDEL', prefix .. 'deaths', lease.entry) end
     if ack.canary then proven[lease.host] = lease.entry end
     if ack.fruitful then call('SADD', prefix .. 'fruitful', lease.host) end
@@ -35,4 +34,4 @@ for _, back in ipairs(args.returns) do
     end
   end
 end
-return lost
+return 1

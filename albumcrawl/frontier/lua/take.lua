@@ -2,6 +2,8 @@
 -- Picks due hosts in turn, paces them, and leases a page from each.
 if call('HGET', state, 'ready') ~= '1' then return '{"unready":true}' end
 call('ZADD', workers, now + args.lease_ms, args.worker)
+local forgot = has_forgotten()
+call('HSET', prefix .. 'turns', args.worker, args.next_turn)
 
 local PROXIES_TRIED, FATAL_DEATHS = 32, 5
 local turn = tonumber(call('HGET', state, 'turn')) or 0
@@ -105,6 +107,9 @@ local function serve(host)
   end
   local deaths = any_deaths and tonumber(call('HGET', prefix .. 'deaths', lease.entry)) or 0
   local ending, reason = verdict(host, lease.entry, deaths)
+  if not (lane or pooled or args.own[host]) and load_lane(host, '').resume > now + args.patience_ms then
+    ending, reason = 'failed', 'host given up: it asks us to wait too long'
+  end
   if ending == 'wait' then return now + 25 end
   if ending then
     pop(host, lease.priority)
@@ -182,7 +187,7 @@ for _, key in ipairs({due, later}) do
   wait = math.min(wait, (call('ZRANGE', key, 0, 0, 'WITHSCORES')[2] or math.huge) - now)
 end
 return cjson.encode({
-  now = now, leases = taken, wait_ms = wait, pooled = pooled,
+  now = now, forgot = forgot, leases = taken, wait_ms = wait, pooled = pooled,
   pending = call('HINCRBY', state, 'pending', -popped),
   leased = call('HINCRBY', state, 'leased', #taken),
   pass_id = call('HGET', state, 'pass'),
