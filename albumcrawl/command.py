@@ -56,6 +56,8 @@ class Command(ScrapyCommand):
         except Fatal as error:
             self.complain(" ".join(str(error).splitlines()))
             self.exitcode = error.exit_status
+        except BrokenPipeError:  # `| head` has seen enough
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         except KeyboardInterrupt:
             self.complain("Interrupted.")
             self.exitcode = 130

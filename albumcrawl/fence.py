@@ -1,7 +1,7 @@
 """Which URLs belong to a site."""
 
 import re
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from albumcrawl import urls
 
@@ -17,15 +17,15 @@ def is_file(url: str) -> bool:
     return _FILES.search(url.split("/", 3)[3]) is not None
 
 
+def site_of(url: str) -> str:
+    """The host, without `www.`, and its port if it has one."""
+    host = urls.netloc(url)
+    return host.removeprefix("www.") if host.count(".") > 1 else host
+
+
 class Fence(NamedTuple):
-    #: The host, without `www.`, and its port if it has one.
     site: str
     subdomains: bool = True
-
-    @classmethod
-    def around(cls, url: str, subdomains: bool = True) -> Self:
-        host = urls.netloc(url)
-        return cls(host.removeprefix("www.") if host.count(".") > 1 else host, subdomains)
 
     def holds(self, url: str) -> bool:
         host = urls.netloc(url)
@@ -36,6 +36,6 @@ class Fence(NamedTuple):
 
 def same_origin(url: str, page: str) -> str:
     """`url` on the scheme and `www.` of `page`, if that is all that sets their hosts apart."""
-    if urls.netloc(url).removeprefix("www.") != urls.netloc(page).removeprefix("www."):
+    if site_of(url) != site_of(page):
         return url
     return urls.origin(page) + url.removeprefix(urls.origin(url))

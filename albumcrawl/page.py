@@ -15,7 +15,7 @@ DIGEST_SIZE = 12
 _encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
 # What the crawl and Scrapy's middlewares put into `meta` for one download.
 _TRANSIENT_META = frozenset(
-    {"visit", "identity", "proxy", "private", "download_slot", "download_latency", "gate"}
+    {"visit", "identity", "private", "download_slot", "download_latency", "gate"}
 )
 _SECRET_HEADERS = frozenset({"cookie", "authorization", "proxy-authorization"})
 
@@ -72,7 +72,8 @@ class Page:
     def for_storage(self) -> str | None:
         """A fresh copy for MongoDB or the archive, or None if it could hold a secret."""
         headers = {name.lower() for name in self.extra.get("headers", ())}
-        if headers & _SECRET_HEADERS or self.extra.keys() & {"body", "cookies"}:
+        secret = headers & _SECRET_HEADERS or self.extra.keys() & {"body", "cookies"}
+        if secret or "@" in (self.meta.get("proxy") or ""):
             return None
         return self.changed(tries=None, accused=None, claim=None).dumps()
 
@@ -118,6 +119,8 @@ def pages_of(source: Links | Request, spider: Spider, base: str = "") -> Iterato
         for name, value in source.meta.items()
         if name not in _TRANSIENT_META and not name.startswith(("_", "redirect_", "verbatim_"))
     }
+    if source.meta.get("_routed"):  # copied from a response
+        meta.pop("proxy", None)
     extra = {
         "errback": _name_of(spider, source.errback),
         "cb_kwargs": source.cb_kwargs,

@@ -27,29 +27,23 @@ from tests.web.douban import Douban, url
 
 
 def long_crawl(bench, size):
+    """The practice web does the same work for every page, so its CPU shows the machine's speed."""
     rows = []
-    for count in (size.long_albums // 10, size.long_albums):
+    for count in (size.long_albums // 10, size.long_albums, size.long_albums // 10):
         with bench.trial() as (project, web):
             Douban(web, count, full_size=True, compressed=True)
+            start = time.process_time()
             cost = bench.measure(project, web, ALBUMCRAWL, count)
+            web_ms = 1000 * (time.process_time() - start) / count
             stats = project.db.command("dbstats")
-            stored = (stats["dataSize"] + stats["indexSize"]) / count
-            archive = sum(
-                f.stat().st_size for f in Path(project.env["ALBUMCRAWL_HOME"]).rglob("*.gz")
-            )
+            files = Path(project.env["ALBUMCRAWL_HOME"]).rglob("*.gz")
+            sizes = stats["dataSize"] + stats["indexSize"], sum(f.stat().st_size for f in files)
+        times = (f"{ms:.2f}" for ms in (cost.cpu_ms, cost.stores_ms, web_ms))
         rows.append(
-            [
-                f"{count:,}",
-                f"{cost.cpu_ms:.2f}",
-                f"{cost.peak_mb:.0f}",
-                f"{stored:,.0f}",
-                f"{archive / count:,.0f}",
-            ]
+            [f"{count:,}", *times, f"{cost.peak_mb:.0f}", *(f"{n / count:,.0f}" for n in sizes)]
         )
-    table(
-        ["Albums", "CPU ms a page", "Peak MB", "MongoDB bytes an album", "Archive bytes an album"],
-        rows,
-    )
+    header = ["Albums", "CPU ms a page", "of which stores", "The web's CPU ms", "Peak MB"]
+    table([*header, "MongoDB bytes an album", "Archive bytes an album"], rows)
 
 
 def _frontier(project, **config):

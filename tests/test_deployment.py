@@ -1,5 +1,6 @@
 """scrapyd, installed packages, and the container files."""
 
+import importlib.util
 import json
 import shutil
 import subprocess
@@ -107,4 +108,6 @@ def test_compose_has_passwords_and_only_loopback_ports():
 
 
 def test_every_part_of_the_benchmark_runs():
+    if not importlib.util.find_spec("crawlee"):
+        pytest.skip("the dependency group `benchmark` is not installed")
     assert "Against stock" in run(sys.executable, "-m", "benchmarks", "--quick", cwd=ROOT)

@@ -110,6 +110,7 @@ def test_an_ordinary_scrapy_spider_gets_the_frontier_too(project, web, tmp_path)
                 for link in response.css("a"):
                     yield response.follow(link, self.leaf, errback=self.lost, meta={"n": 1})
                 yield scrapy.Request("https://a.test/form", self.leaf, "POST", {"X-A": "b"}, "c=d")
+                yield scrapy.Request("https://a.test/far", meta={"proxy": self.proxy})
 
             async def leaf(self, response):
                 yield {"url": response.url, "n": response.meta.get("n"), "colour": self.colour}
@@ -118,7 +119,9 @@ def test_an_ordinary_scrapy_spider_gets_the_frontier_too(project, web, tmp_path)
                 yield {"url": failure.request.url, "lost": True}
         """,
     )
-    project.crawl("plain", *options, colour="red")
+    proxy = web.add_proxy()
+    project.crawl("plain", *options, colour="red", proxy=proxy.url)
+    assert [hit.path for hit in web.hits if hit.port == proxy.port] == ["/far"]
     assert (project.count("plain", colour="red"), project.count("plain", lost=True)) == (2, 1)
     [post] = web.fetched("/form")
     assert (post.method, post.headers["x-a"], post.body) == ("POST", "b", b"c=d")

@@ -174,6 +174,10 @@ def test_many_domains_in_a_file_some_dead_moved_or_blocking(project, web, tmp_pa
     assert sorted(project.db.feeds.distinct("domain")) == [
         "old.test", "only-www.test", "plain.test", "port.test:8443", "xn--fsqu00a.test",
     ]  # fmt: skip
+    assert set(project.db.pages.distinct("label", {"state": "failed"})) == {
+        "dead.test",
+        "blocking.test",
+    }
     assert "old.test redirects to new.test" in run.err
     [report] = [line for line in run.err.splitlines() if "Could not be read" in line]
     assert "dead.test" in report

@@ -1,5 +1,6 @@
 """`scrapy crawl site`, with and without a browser."""
 
+import importlib.util
 import shutil
 import socket
 
@@ -39,8 +40,8 @@ def test_articles_are_stored_to_the_depth_and_within_the_site(project, web):
 
 
 def test_a_browser_renders_the_text_and_reaches_no_private_address(project, web):
-    if not shutil.which("chromium"):
-        pytest.skip("Chromium is not installed")
+    if not (shutil.which("chromium") and importlib.util.find_spec("scrapy_playwright")):
+        pytest.skip("Chromium or the extra `render` is not installed")
     with socket.create_server(("127.0.0.1", 0)) as private:
         inside = f"127.0.0.1:{private.getsockname()[1]}"
         script = f"""

@@ -148,6 +148,7 @@ def test_private_servers_are_shared_survive_a_crash_and_open_no_port(project, we
         with Store(uri, "unused").db.client as client:
             assert client.get_default_database().albums.count_documents({}) == 10
         assert "running" in project.run("services", "start").out
+        assert "Stored 10 albums" in project.crawl("douban_albums").err
         assert "stopped" in project.run("services", "stop").out
         assert not any(services.running(name, home) for name in services.SERVERS)
     finally:

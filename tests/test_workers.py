@@ -62,18 +62,31 @@ def test_a_block_seen_by_one_worker_pauses_all(project, web):
     assert_whole(project, 25)
 
 
-def test_a_dead_workers_pages_return_and_a_slow_one_keeps_its_own(project, web):
+def test_a_dead_workers_pages_return_when_its_lease_runs_out(project, web):
     Douban(web, 60).delay = 0.1
     hold_until_live(project, web, 2)
-    web.faults.append(lambda hit: hit.url == url(59) and time.sleep(5))
     victim, survivor = start_workers(project, 2, FRONTIER_LEASE_SECONDS=2, HOST_RATE=30)
     wait_for(lambda: len(web.hits) > 6)
     victim.kill()
     survivor.finish()
     assert_whole(project, 60)
 
-    project.db.client.drop_database(project.db.name)
-    web.hits.clear()
+
+def test_all_workers_killed_at_once(project, web):
+    Douban(web, 300).delay = 0.1
+    hold_until_live(project, web, 2)
+    workers = start_workers(project, 2)
+    wait_for(lambda: len(web.hits) > 100)
+    for run in workers:
+        run.kill()
+    project.crawl("douban_albums", start=url(0))
+    assert_whole(project, 300)
+
+
+def test_a_slow_live_worker_keeps_its_pages(project, web):
+    Douban(web, 60)
+    hold_until_live(project, web, 2)
+    web.faults.append(lambda hit: hit.url == url(59) and time.sleep(4))
     for run in start_workers(project, 2, FRONTIER_LEASE_SECONDS=2):
         run.finish()
     assert len(web.fetched()) == project.count("albums") == 60

@@ -8,7 +8,7 @@ from pydantic import Field, ValidationInfo, model_validator
 
 from albumcrawl import urls, userfiles
 from albumcrawl.args import CommaList, SpiderArgs
-from albumcrawl.fence import Fence
+from albumcrawl.fence import Fence, site_of
 
 A_DOMAIN = "a domain or a web address"
 
@@ -58,7 +58,7 @@ class DiscoveryArgs(SpiderArgs):
             raise ValueError("Give the argument 'domain', or 'domains' with a file")
         for index, text in enumerate(self.start):
             url = urls.absolute(text, self.domain[0]) if text.startswith("/") else site_url(text)
-            if not url or not any(Fence.around(site).holds(url) for site in self.domain):
+            if not url or not any(Fence(site_of(site)).holds(url) for site in self.domain):
                 raise ValueError(f"Bad argument 'start': {text!r} is not a page of the domain")
             self.start[index] = url
         return self

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from albumcrawl.discovery.search import MAX_PAGES_REACHED
+from albumcrawl.discovery.targets import MAX_PAGES_REACHED
 from albumcrawl.spider import FrontierSpider
 
 if TYPE_CHECKING:
@@ -40,7 +40,8 @@ def summary(spider: FrontierSpider) -> Iterator["RenderableType"]:
 
     rows = {"crawl": spider.crawl_id, "pass": spider.pass_id}
     starts: defaultdict[str, list[dict[str, Any]]] = defaultdict(list)
-    for row in spider.records.find("pages", rows | {"callback": "parse_start"}):
+    attempts = spider.records.find("pages", rows | {"callback": "parse_start"})
+    for row in sorted(attempts, key=lambda row: row["last_seen"], reverse=True):
         starts[row["label"]].append(row)
     dead = [
         f"{domain} ({next((row['reason'] for row in tries if row['reason']), 'no page')})"

@@ -48,8 +48,9 @@ def _require_a_page(worker: Worker) -> None:
     read = {"state": {"$in": ["done", "skipped"]}, "status": {"$gte": 200, "$lt": 300}}
     if ledger.first(this_pass | read):
         return
-    if row := ledger.first(this_pass | {"state": {"$in": ["failed", "skipped"]}}):
-        raise Fatal(f"No page could be read. {row['url']}: {row['reason']}.")
+    for state in ("failed", "skipped"):
+        if row := ledger.first(this_pass | {"state": state}):
+            raise Fatal(f"No page could be read. {row['url']}: {row['reason']}.")
 
 
 def _totals(worker: Worker, program: str) -> list[str]:

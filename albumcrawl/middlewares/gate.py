@@ -11,10 +11,8 @@ from scrapy.http import Headers, Response
 
 from albumcrawl.errors import Skipped
 from albumcrawl.parsers import sniff
+from albumcrawl.parsers.sniff import MAX_FEED_BYTES, MAX_PAGE_BYTES
 
-MAX_PAGE_BYTES = 5 * 2**20
-#: Feeds and sitemaps. The largest podcast feeds are about half of this.
-MAX_FEED_BYTES = 50 * 2**20
 #: Enough to tell text from anything else.
 _FIRST_BYTES = 512
 

@@ -116,6 +116,8 @@ class Robots:
 
     async def _fetch(self, origin: str, page: Request, visit: Visit) -> Response | None:
         meta = {"private": page.meta["private"], "download_maxsize": 8 * MAX_BYTES}
+        if "proxy" in page.meta:
+            meta["proxy"] = page.meta["proxy"]
         request = Request(f"{origin}/robots.txt", NO_CALLBACK, meta=meta)
         try:
             return await self.worker.fetch_aside(request, visit)

@@ -54,7 +54,9 @@ class Route:
 
     async def process_request(self, request: Request) -> None:
         meta, visit = request.meta, request.meta.get("visit")
-        if self._worker and meta.get("identity"):
+        if not meta.setdefault("_routed", "proxy" not in meta):
+            pass  # the spider, or a middleware of the user's, has chosen one
+        elif self._worker and meta.get("identity"):
             meta["proxy"] = self._worker.exchange.proxies.get(meta["identity"])
             if meta["proxy"] is None:  # it has just left the pool
                 raise Postponed

@@ -5,6 +5,9 @@ from typing import Literal
 
 Kind = Literal["feed", "sitemap", "opml", "page", "text", "binary"]
 
+MAX_PAGE_BYTES = 5 * 2**20
+#: Feeds and sitemaps, with room for a podcast of thousands of episodes.
+MAX_FEED_BYTES = 50 * 2**20
 #: Enough for the comments, style sheets and PHP warnings that come before a root element.
 HEAD_BYTES = 16_384
 _PROLOGUE = re.compile(

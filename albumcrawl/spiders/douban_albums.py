@@ -105,10 +105,10 @@ class DoubanAlbums(FrontierSpider):
         return Links([url], callback, meta=meta, priority=SEED_PRIORITY)
 
     def _onward(self, album: dict[str, Any]) -> Links:
-        ids = album["recommended_ids"] + album["other_version_ids"]
+        ids = album.get("recommended_ids", []) + album.get("other_version_ids", [])
         order = self.args.order
         return Links(
             map(douban.album_url, ids[::-1] if order == "dfs" else ids),
-            priority=round(10 * (album["rating"] or 0)) if order == "best" else 0,
+            priority=round(10 * (album.get("rating") or 0)) if order == "best" else 0,
             first=order == "dfs",
         )

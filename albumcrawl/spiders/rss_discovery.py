@@ -1,20 +1,19 @@
 import logging
 from collections import defaultdict
-from collections.abc import AsyncIterator, Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 from scrapy import Request
 from scrapy.http import Response
 
 from albumcrawl import responses
 from albumcrawl.discovery.args import A_DOMAIN, DiscoveryArgs, site_url, ways_in
+from albumcrawl.discovery.summary import summary
+from albumcrawl.discovery.targets import Place, Targets
 from albumcrawl.errors import BadInput, PageEnd, Skipped
-from albumcrawl.fence import Fence
+from albumcrawl.fence import Fence, site_of
 from albumcrawl.links import Links
 from albumcrawl.spider import FrontierSpider
-
-if TYPE_CHECKING:
-    from albumcrawl.discovery.search import Search
 
 logger = logging.getLogger(__name__)
 MAX_START_REDIRECTS = 10
@@ -33,7 +32,7 @@ class RssDiscovery(FrontierSpider):
     def seeds(self) -> Iterator[Links]:
         sites: defaultdict[str, list[str]] = defaultdict(list)
         for url in self.args.domain:
-            sites[Fence.around(url).site].append(url)
+            sites[site_of(url)].append(url)
         for url in self.args.start:
             sites[next(site for site in sites if Fence(site).holds(url))].append(url)
         for domain, (first, *others) in sites.items():
@@ -42,7 +41,7 @@ class RssDiscovery(FrontierSpider):
     def pushed(self, line: str) -> Iterator[Links]:
         if not (first := site_url(line)):
             raise BadInput(f"{line!r} is not {A_DOMAIN}.")
-        yield self._start(ways_in(first), Fence.around(first).site, [])
+        yield self._start(ways_in(first), site_of(first), [])
 
     def _start(self, ways: list[str], domain: str, others: list[str], hops: int = 0) -> Links:
         """Ask for the first of `ways`. If that fails, `start_failed` goes on to the next."""
@@ -66,36 +65,31 @@ class RssDiscovery(FrontierSpider):
             ways = []
         if ways and not failure.check(Skipped):
             yield self._start(ways, **known)
+            raise Skipped(f"{failure.value}; trying {ways[0]}")
 
     async def parse_start(
         self, response: Response, ways: list[str], domain: str, others: list[str], hops: int
-    ) -> AsyncIterator[Any]:
+    ) -> Any:
+        from albumcrawl.discovery.search import Search
+
         if target := responses.location(response):
             if hops >= MAX_START_REDIRECTS:
                 raise PageEnd("a bad redirect, or too many")
-            yield self._start([target], domain, others, hops + 1)
-            return
-        fence = Fence(domain, self.args.subdomains)
-        if not fence.holds(response.url):
-            fence = Fence.around(response.url, self.args.subdomains)
-            logger.warning("%s redirects to %s. Searching there.", domain, fence.site)
-        async for output in self._search(domain, fence.site).begin(response, others):
-            yield output
+            return [self._start([target], domain, others, hops + 1)]
+        site = domain
+        if not Fence(domain, self.args.subdomains).holds(response.url):
+            site = site_of(response.url)
+            logger.warning("%s redirects to %s. Searching there.", domain, site)
+        return await Search(self, response, [domain, site]).begin(others)
 
-    async def parse(self, response: Response, **known: Any) -> AsyncIterator[Any]:
-        place = known.pop("place", None) or [Fence.around(response.url).site] * 2
-        async for output in self._search(*place).read(response, **known):
-            yield output
+    async def parse(self, response: Response, place: Iterable[str] = (), **found: Any) -> Any:
+        from albumcrawl.discovery.search import Search
+
+        return await Search(self, response, place or [site_of(response.url)] * 2, **found).read()
 
     def follows(self, request: Request, url: str) -> bool:
-        return self._search(*request.cb_kwargs["place"]).may_follow(url, request.cb_kwargs["by"])
+        known = request.cb_kwargs
+        return Targets(self, Place(*known["place"])).may_follow(url, known["by"])
 
     def summary(self) -> Iterable[Any]:
-        from albumcrawl.discovery.summary import summary
-
         return summary(self)
-
-    def _search(self, *place: str) -> "Search":
-        from albumcrawl.discovery.search import Place, Search
-
-        return Search(self, Place(*place))

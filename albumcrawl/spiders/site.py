@@ -9,7 +9,7 @@ from scrapy.http import Response
 from albumcrawl import responses, traps, urls
 from albumcrawl.args import LimitArgs
 from albumcrawl.errors import BadInput
-from albumcrawl.fence import Fence, is_file, same_origin
+from albumcrawl.fence import Fence, is_file, same_origin, site_of
 from albumcrawl.items import Article
 from albumcrawl.links import Links, Refill
 from albumcrawl.spider import FrontierSpider
@@ -71,7 +71,7 @@ class Site(FrontierSpider):
         from albumcrawl import articles
         from albumcrawl.parsers import links
 
-        site = site or Fence.around(response.url).site  # where the start page led
+        site = site or site_of(response.url)  # where the start page led
         if depth < self.args.depth:
             for link in links.in_page(responses.text(response), response.url).links:
                 if (
@@ -92,5 +92,5 @@ class Site(FrontierSpider):
         return "site" not in request.cb_kwargs or self._within(request.cb_kwargs["site"], url)
 
     def _within(self, site: str, url: str) -> bool:
-        fences = [Fence(site), *map(Fence.around, self.args.start)]
+        fences = map(Fence, [site, *map(site_of, self.args.start)])
         return self.args.offsite or any(fence.holds(url) for fence in fences)

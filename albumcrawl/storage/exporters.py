@@ -181,7 +181,7 @@ class _OnePerUrl(Exporter):
         fields = fields_of(item)
         if isinstance(url := fields.get("url"), str):
             title = " ".join(_NOT_XML.sub("", str(fields.get("title") or "")).split())
-            entry = {"url": url, "title": title, "is_feed": "entry_count" in fields}
+            entry = {"url": url, "title": title, "is_feed": "domain" in fields}
             known = self.entries.setdefault(urls.identity(url), entry)
             known["url"] = max(known["url"], url)
 

@@ -45,7 +45,7 @@ class Figures:
         steps = defaultdict(list)
         for run in runs:
             pages = blocks = 0
-            for sample in run["timeline"]:
+            for sample in run.get("timeline", ()):
                 added = sample["pages"] - pages, sample["blocks"] - blocks
                 steps[run["spider"]].append((sample["at"], *added))
                 pages, blocks = sample["pages"], sample["blocks"]
@@ -96,7 +96,7 @@ class Figures:
             "rankings",
             {"$match": {"snapshot": latest[0].get("snapshot")}},
             order,
-            {"$group": {"_id": "$target", "story": {"$first": "$$ROOT"}}},
+            {"$group": {"_id": {"$ifNull": ["$target", "$url"]}, "story": {"$first": "$$ROOT"}}},
             {"$replaceWith": "$story"},
             order,
             {"$limit": most},

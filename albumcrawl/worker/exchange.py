@@ -5,6 +5,7 @@ import logging
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from albumcrawl.errors import BadInput, Fatal, Unavailable
 from albumcrawl.frontier.lease import Ack, Batch, Lease, Report, Return
@@ -45,7 +46,8 @@ class Exchange:
         self.proxies: dict[str, str] = {}
         #: This worker's pages a second, for `scrapy status`.
         self.rate = 0.0
-        self.stranded: Fatal | None = None
+        #: Set once the site, or every way to it, has used up its tries.
+        self.given_up: Fatal | None = None
         self._next_beat = self._next_look = self._bury_after = 0.0
 
     def join(self, starting: bool) -> Joined:
@@ -82,6 +84,8 @@ class Exchange:
                 self.spider.pass_id = self.session.ledger.pass_id = batch.pass_id
                 for lease in batch.leases:
                     self._examine(lease)
+                if batch.halt:
+                    self.given_up = _halted(batch.halt)
             return batch
         except Unavailable:
             self._next_beat, self._bury_after = 0, time.monotonic() + GRACE_SECONDS
@@ -89,7 +93,7 @@ class Exchange:
 
     def _beat(self, held: list[int]) -> None:
         self.member.heartbeat(held, self.rate, bury=time.monotonic() >= self._bury_after)
-        self._next_beat = time.monotonic() + min(1, self.config.FRONTIER_LEASE_SECONDS / 4)
+        self._next_beat = time.monotonic() + min(2, self.config.FRONTIER_LEASE_SECONDS / 4)
 
     def send(self, outbox: Outbox) -> None:
         """Links go before acknowledgements: that order is what keeps a page from being lost."""
@@ -117,7 +121,7 @@ class Exchange:
             )
         if stranded:
             what = "Every proxy" if self.member.pooled else "The network"
-            self.stranded = Fatal(
+            self.given_up = Fatal(
                 f"{what} stayed down ({stranded}) for {self.config.BACKOFF_MAX_TRIES} tries. "
                 "Nothing is lost: the next run resumes.",
                 "no_network",
@@ -152,3 +156,13 @@ class Exchange:
         if not self.session.queue_overflow():
             self.session.queue_links(self.spider, self.spider.last_resort())
         return True
+
+
+def _halted(last_report: dict[str, Any]) -> Fatal:
+    blocked = last_report["kind"] == "block"
+    return Fatal(
+        f"{last_report['host']} {'has blocked us' if blocked else 'is not answering'} "
+        f"({last_report['reason']}), and {last_report['max_tries']} tries did not outlast it. "
+        "Its pages are still pending: run the same command later.",
+        "blocked" if blocked else "no_network",
+    )

@@ -16,8 +16,8 @@ from albumcrawl.worker.worker import Worker
 
 logger = logging.getLogger(__name__)
 #: How long finished pages wait for company. Each batch costs MongoDB two writes to disk.
-LINGER_SECONDS, LINGER_STEPS = 0.3, 10
-BATCH = 150
+LINGER_SECONDS, LINGER_STEPS = 0.3, 6
+BATCH = 100
 
 
 class MongoPipeline:
@@ -110,6 +110,8 @@ class MongoPipeline:
     def _archive(self, visits: list[Visit]) -> None:
         crawl = self.session.crawl.id, self.session.ledger.pass_id
         self.archive.write([Capture(*crawl, v.page, v.seen, v.raw) for v in visits if v.raw])
+        for visit in visits:
+            visit.raw = None
 
     def _write(self, visits: list[Visit]) -> list[list[Write]]:
         entries = [

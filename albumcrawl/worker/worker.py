@@ -20,10 +20,11 @@ from albumcrawl.frontier.lease import Ack, Batch, Report, Return
 from albumcrawl.frontier.member import Joined
 from albumcrawl.links import Links
 from albumcrawl.page import Page
-from albumcrawl.spider import FrontierSpider, Notes
+from albumcrawl.spider import FrontierSpider
 from albumcrawl.storage.store import Store
 from albumcrawl.worker.exchange import Exchange, Outbox
 from albumcrawl.worker.limit import Limit
+from albumcrawl.worker.notes import SharedNotes
 from albumcrawl.worker.session import Session
 from albumcrawl.worker.visit import Visit
 
@@ -31,7 +32,7 @@ logger = logging.getLogger(__name__)
 T = TypeVar("T")
 
 #: The longest sleep between looks for new work.
-POLL_SECONDS = 0.2
+POLL_SECONDS = 0.3
 #: How long news waits for more of its kind, while most pages are still in flight.
 GATHER_SECONDS = 0.03
 #: Pages that may wait for MongoDB. This bounds memory while it is away.
@@ -55,7 +56,7 @@ class Worker:
         server = connection.client(config.REDIS_URL)
         self.session = Session(config, store, server, self.spider.name, self.spider.crawl_id)
         self.exchange = Exchange(self.session, self.spider)
-        self.spider.notes = SharedNotes(self)
+        self.spider.notes = SharedNotes(self.session.frontier, self.call)
         self.limit = Limit(getattr(self.spider.args, "limit", None), self.spider.counted)
 
         #: Leased pages that Scrapy has yet to ask for.
@@ -72,8 +73,10 @@ class Worker:
         self.error: Fatal | None = None
         #: Why a store is being waited for.
         self.outage: str | None = None
+        #: The database was dropped or reset, so the crawl must be prepared again.
         self.database_changed = False
 
+        #: The ids of all leases that Redis has yet to hear the end of.
         self._held: set[int] = set()
         self._solitary: Visit | None = None
         self._sending, self._outbox = Outbox(), Outbox()
@@ -132,7 +135,8 @@ class Worker:
         ack = Ack(visit.lease.id, fetched, canary, outcome.items > 0, visit.refills)
         self._outbox.acks.append((ack, visit.links))
         self._outbox.ids.append(ack.id)
-        self._wake.set()
+        if self.starved or "budgets" in page.extra:  # otherwise it can go with the next turn
+            self._wake.set()
 
     async def fetch_aside(self, request: Request, visit: Visit) -> Response:
         """Fetch something other than a page, such as robots.txt, the way `visit` is fetched."""
@@ -304,16 +308,8 @@ class Worker:
                 self._solitary = visit
             else:
                 self._begin(visit)
-        if solitary := self._solitary:
-            if solitary.lease.id not in self._held:
-                self._solitary = None
-                self._wake.set()
-            elif (
-                len(self._held) == 1
-                and not solitary.closed
-                and solitary not in self.active | self.parked
-            ):
-                self._begin(solitary)
+        if self._solitary:
+            self._tend(self._solitary)
         if self.ready:
             self.crawler.engine.crawl(WAKE_UP)
 
@@ -321,31 +317,18 @@ class Worker:
         self.starved = not coming
         if self.limit.reached:
             self.stop("limit")
-        elif self.exchange.stranded:
-            self.fail(self.exchange.stranded)
-        elif halt := batch.halt:
-            blocked = halt["kind"] == "block"
-            self.fail(
-                Fatal(
-                    f"{halt['host']} {'has blocked us' if blocked else 'is not answering'} "
-                    f"({halt['reason']}), and {halt['max_tries']} tries did not outlast it. "
-                    "Its pages are still pending: run the same command later.",
-                    "blocked" if blocked else "no_network",
-                )
-            )
+        elif self.exchange.given_up:
+            self.fail(self.exchange.given_up)
+
+    def _tend(self, solitary: Visit) -> None:
+        """Begin a page that must run alone once all others are settled, and note its own end."""
+        waiting = not solitary.closed and solitary not in self.active | self.parked
+        if solitary.lease.id not in self._held:
+            self._solitary = None
+            self._wake.set()
+        elif waiting and len(self._held) == 1:
+            self._begin(solitary)
 
     def _begin(self, visit: Visit) -> None:
         self.active.add(visit)
         self.ready.append(visit)
-
-
-class SharedNotes(Notes):
-    def __init__(self, worker: Worker) -> None:
-        self._call, self._frontier = worker.call, worker.session.frontier
-
-    async def add(self, name: str, values: Iterable[str]) -> int:
-        values = list(values)
-        return await self._call(self._frontier.add_notes, name, values) if values else 0
-
-    async def members(self, name: str) -> set[str]:
-        return await self._call(self._frontier.notes, name)
