@@ -166,7 +166,9 @@ def install(package: str, series: str, otherwise: str) -> Path:
             shutil.rmtree(prefix, ignore_errors=True)
             with tempfile.TemporaryDirectory(dir=cache) as downloads:
                 try:
-                    asyncio.run(_fetch(f"{package} {series}.*", prefix, Path(downloads)))
+                    # Not asyncio.run, which would unset the event loop that Scrapy has made.
+                    with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
+                        runner.run(_fetch(f"{package} {series}.*", prefix, Path(downloads)))
                 except Exception as error:  # rattler's errors share no base class
                     cause = str(error).strip().partition("\n")[0]
                     raise Fatal(

@@ -1,5 +1,6 @@
 """MongoDB and Redis restart, fill up, and lose everything."""
 
+import os
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
@@ -154,3 +155,16 @@ def test_private_servers_are_shared_survive_a_crash_and_open_no_port(project, we
     finally:
         for name in services.SERVERS:
             services.stop(name, home)
+
+
+def test_the_first_crawl_installs_its_server_and_goes_on(project, web, tmp_path):
+    site = web.proxy.url  # asked directly, so that the installer can use the real network
+    web.page(f"{site}/", "<title>x</title>")
+    project.env |= dict.fromkeys([*web.env, "REDIS_URL"]) | {"XDG_CACHE_HOME": tmp_path}
+    project.env |= {name: os.environ[name] for name in web.env if name in os.environ}
+    project.env["no_proxy"] = "127.0.0.1"
+    try:
+        assert "Installing redis" in project.crawl("site", start=site).err
+    finally:
+        services.stop("redis", project.env["ALBUMCRAWL_HOME"])
+    assert web.fetched()
