@@ -9,17 +9,19 @@ class Fatal(Exception):
     """Ends the command with exit status 1. Raised by a callback, it leaves the page pending."""
 
     exit_status = 1
+    #: The run's `reason` in `runs`.
+    reason = "failed"
 
-    def __init__(self, message: str, reason: str = "failed") -> None:
+    def __init__(self, message: str, reason: str | None = None) -> None:
         super().__init__(re.sub(r"(?<=://)([^/\s:]*):[^/\s]*@", r"\1:…@", message))  # no password
-        #: The run's `reason` in `runs`.
-        self.reason = reason
+        self.reason = reason or self.reason
 
 
 class BadInput(Fatal):
     """A wrong argument, setting or file."""
 
     exit_status = 2
+    reason = "bad_input"
 
 
 class Unavailable(Fatal):

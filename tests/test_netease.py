@@ -34,6 +34,7 @@ def test_each_run_adds_a_snapshot_and_fetches_only_new_articles(project, web):
         assert "科技" in project.db.articles.find_one({"url": story_url(number)})["categories"]
     [line] = project.crawl("netease_news", categories="军事", status=2).text.splitlines()
     assert "新闻, 科技" in line
+    assert '"ok": true' in project.run("status", "--json").out  # a typing mistake is no alarm
 
 
 def test_a_blocking_article_host_holds_nothing_up_and_is_tried_on_the_next_pass(project, web):

@@ -67,6 +67,16 @@ def test_redis_wiped_between_runs(project, web):
     assert project.count("albums") == len(web.fetched("/subject/")) == 100
 
 
+def test_a_database_dropped_between_runs_starts_afresh(project, web):
+    Douban(web, 10)
+    project.crawl("douban_albums", start=url(0))
+    keys = project.redis.dbsize()
+    project.db.client.drop_database(project.db.name)
+    project.crawl("douban_albums", start=url(0))
+    assert_whole(project, 10)
+    assert project.redis.dbsize() == keys
+
+
 def test_redis_out_of_memory(project, running):
     project.redis.config_set("maxmemory", 1)
     try:

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
 from albumcrawl import command, wording
-from albumcrawl.errors import Fatal
+from albumcrawl.errors import BadInput, Fatal
 
 if TYPE_CHECKING:
     from albumcrawl.worker.session import Session
@@ -51,8 +51,10 @@ def _status(session: "Session") -> dict[str, Any]:
             run["reason"] = "running" if run["worker"] in overview.workers else "died"
     if overview.workers:
         state = "paused" if overview.pauses and not overview.leased else "running"
-    elif runs and (runs[0]["error"] or runs[0]["reason"] == "died"):
-        state = "failed" if runs[0]["error"] else "died"
+    elif runs and runs[0]["reason"] == "died":
+        state = "died"
+    elif runs and runs[0]["error"] and runs[0]["reason"] != BadInput.reason:
+        state = "failed"
     else:
         state = "finished" if overview.ready and not left else "stopped"
     return {

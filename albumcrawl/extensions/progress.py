@@ -12,7 +12,7 @@ from scrapy import signals
 from scrapy.crawler import Crawler
 
 from albumcrawl import wording
-from albumcrawl.errors import Unavailable
+from albumcrawl.errors import Fatal
 from albumcrawl.extensions.runlog import total
 from albumcrawl.worker.worker import Worker
 
@@ -84,7 +84,7 @@ class Progress:
         pending = worker.last_batch.pending + worker.last_batch.leased
         all_workers, notes = rate, [worker.outage] if worker.outage else []
         if not worker.outage:
-            with suppress(Unavailable):
+            with suppress(Fatal):
                 overview = await asyncio.to_thread(worker.session.frontier.overview)
                 all_workers = max(rate, sum(overview.workers.values()))
                 notes = [

@@ -10,7 +10,7 @@ from typing import Any, Self
 from scrapy import signals
 from scrapy.crawler import Crawler
 
-from albumcrawl.errors import Unavailable
+from albumcrawl.errors import Fatal
 from albumcrawl.worker.tracker import Tracker
 from albumcrawl.worker.worker import Worker
 
@@ -79,7 +79,7 @@ class RunLog:
             "first_seen": run["start"],
             "last_seen": datetime.now(UTC),
         }
-        with suppress(Unavailable):
+        with suppress(Fatal):
             await asyncio.to_thread(crawl.save_run, run)
             if layout := self._alarm.learned():
                 await asyncio.to_thread(crawl.update, layout=layout)

@@ -2,7 +2,6 @@
 
 import logging
 import sys
-from contextlib import suppress
 
 from albumcrawl import wording
 from albumcrawl.config import Config
@@ -17,7 +16,7 @@ logger = logging.getLogger(__name__)
 
 def summarise(worker: Worker, program: str) -> None:
     """Raises `Fatal` if the run failed."""
-    with suppress(Unavailable):
+    try:
         if worker.error is None and worker.joined:
             worker.spider.finished = worker.finished
             if worker.finished:
@@ -25,6 +24,8 @@ def summarise(worker: Worker, program: str) -> None:
             _spider_summary(worker)
         for line in _totals(worker, program):
             logger.info("%s", line)
+    except Unavailable as error:
+        logger.info("%s Once it is back, run the same command to go on.", error)
     if worker.error:
         raise worker.error
 

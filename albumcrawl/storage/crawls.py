@@ -51,7 +51,7 @@ class Crawl:
         epoch = secrets.token_hex(4)
         self._db.pages.delete_many({"crawl": self.id})
         self._db.seeds.delete_many({"crawl": self.id})
-        self.update(epoch=epoch, layout={})
+        self.update(epoch=epoch, layout={}, reset=datetime.now(UTC))
         return epoch
 
     @reaching_mongodb()
@@ -81,7 +81,10 @@ class Crawl:
 
     @reaching_mongodb()
     def recent_runs(self, most: int) -> list[Document]:
-        runs = self._db.runs.find({"crawl": self.id}, {"stats": False, "timeline": False})
+        """Newest first, and only those since the last reset."""
+        reset = (self.load() or {}).get("reset")
+        query = {"crawl": self.id, **({"start": {"$gt": reset}} if reset else {})}
+        runs = self._db.runs.find(query, {"stats": False, "timeline": False})
         return list(runs.sort("start", -1).limit(most))
 
 

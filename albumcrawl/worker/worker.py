@@ -191,7 +191,7 @@ class Worker:
         if self._tasks:
             await self._tasks[0]
         if self.joined:
-            with suppress(Unavailable):
+            with suppress(Fatal):
                 for outbox in (self._sending, self._outbox):  # the last turn may have failed
                     await asyncio.to_thread(self.exchange.send, outbox)
                 await asyncio.to_thread(self.exchange.member.heartbeat, [], leaving=True)
