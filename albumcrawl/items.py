@@ -211,3 +211,6 @@ class Feed(Record):
     #: The feed of which this is the same content in another format.
     duplicate_of: str | None = None
     snapshot: str = ""
+
+
+COLLECTIONS = [kind.collection for kind in (Album, Article, Ranking, SearchResult, Listing, Feed)]

@@ -9,16 +9,16 @@ from pathlib import Path
 
 import psutil
 
+from albumcrawl.batches import chunks
 from albumcrawl.config import Config
 from albumcrawl.frontier import connection
-from albumcrawl.frontier.crawl import Frontier
+from albumcrawl.frontier.crawl import CHUNK, Frontier
 from albumcrawl.frontier.lease import Ack
 from albumcrawl.frontier.member import Member
 from albumcrawl.page import Page
 from albumcrawl.storage import records
 from albumcrawl.storage.ledger import Ledger, Outcome
 from albumcrawl.storage.store import Store
-from albumcrawl.worker.session import chunks
 from benchmarks.bench import ALBUMCRAWL, cpu_seconds, spread, table
 from tests.harness import ROOT, wait_for
 from tests.test_workers import hold_until_live
@@ -71,7 +71,7 @@ def frontier(bench, size):
             queue, member = _frontier(project)
             queue.mark_seen([bytes(12)])  # loads the script, which takes memory too
             empty = project.redis.info("memory")["used_memory"]
-            for chunk in chunks(_pages(range(count), hosts)):
+            for chunk in chunks(_pages(range(count), hosts), CHUNK):
                 queue.add(chunk)
             seen = project.redis.memory_usage(f"{queue.prefix}seen", samples=0)
             pending = project.redis.info("memory")["used_memory"] - empty - seen
@@ -116,7 +116,7 @@ def bloom(bench, size):
         for share in (1, 2):
             queued += sum(
                 queue.add(chunk)[0]
-                for chunk in chunks(_pages(range(offered, share * size.urls), 1))
+                for chunk in chunks(_pages(range(offered, share * size.urls), 1), CHUNK)
             )
             offered = share * size.urls
             memory = sum(map(project.redis.strlen, project.redis.keys("*:bloom:*")))

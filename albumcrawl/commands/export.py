@@ -10,6 +10,7 @@ from scrapy.utils.misc import load_object
 
 from albumcrawl import command
 from albumcrawl.args import split_commas
+from albumcrawl.batches import chunks
 from albumcrawl.errors import BadInput
 
 FORMATS = ("jsonl", "json", "csv", "xlsx", "opml", "txt")
@@ -72,7 +73,6 @@ class Command(command.Command):
 def _send(documents: Documents, collection: str, fields: list[str], url: str) -> tuple[int, str]:
     from albumcrawl.storage import couchdb
     from albumcrawl.storage.exporters import JsonLines
-    from albumcrawl.worker.session import chunks
 
     database, chosen, count = couchdb.CouchDB(url), JsonLines(None, fields_to_export=fields), 0
     database.create()

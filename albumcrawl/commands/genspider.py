@@ -10,11 +10,10 @@ from scrapy.utils.template import string_camelcase
 
 from albumcrawl import command, urls
 from albumcrawl.errors import BadInput, Fatal
+from albumcrawl.items import COLLECTIONS
 
 #: A spider's plain items go to the collection of its name, so these are taken.
-_COLLECTIONS = (
-    "albums rankings articles search_results listings feeds pages runs crawls seeds options"
-)
+_TAKEN = (*COLLECTIONS, "pages", "runs", "crawls", "seeds", "options")
 
 
 class Command(command.Command):
@@ -35,10 +34,7 @@ class Command(command.Command):
             raise BadInput(f"{args[1]!r} is not a domain or a web address.")
         package = import_module(self.settings["NEWSPIDER_MODULE"])
         path = Path(package.__path__[0], f"{module}.py")
-        if path.exists() or name in [
-            *get_spider_loader(self.settings).list(),
-            *_COLLECTIONS.split(),
-        ]:
+        if path.exists() or name in (*get_spider_loader(self.settings).list(), *_TAKEN):
             raise BadInput(f"The name {name!r} is taken, by a spider or a collection.")
         template = resources.files("albumcrawl") / "templates" / "spider.py.tmpl"
         code = string.Template(template.read_text("utf-8")).substitute(

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from albumcrawl import urls
+from albumcrawl.batches import chunks
 from albumcrawl.config import Config
 from albumcrawl.frontier import machine
 from albumcrawl.frontier.connection import Server, reaching_redis, run
@@ -48,8 +49,7 @@ class Frontier:
     def add(self, pages: Sequence[Page]) -> tuple[int, list[Page]]:
         """Queue the unseen pages. Returns how many, and those that a full queue turned away."""
         queued, overflow = 0, []
-        for start in range(0, len(pages), CHUNK):
-            chunk = pages[start : start + CHUNK]
+        for chunk in chunks(pages, CHUNK):
             runs = [
                 (len(list(run)), *kind, self._rank(kind[0]))
                 for kind, run in itertools.groupby(chunk, _kind)
@@ -65,8 +65,7 @@ class Frontier:
         return queued, overflow
 
     def mark_seen(self, digests: Iterable[bytes]) -> None:
-        digests = iter(digests)
-        while chunk := list(itertools.islice(digests, CHUNK)):
+        for chunk in chunks(digests, CHUNK):
             runs = [(len(chunk), False, 0, False, False, 0)]
             self.run("add", {"runs": runs, "cap": 0}, b"".join(chunk), "")
 

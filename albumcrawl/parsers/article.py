@@ -46,16 +46,17 @@ def parse(html: str, url: str, now: datetime, listed_title: str | None = None) -
     own = [i for i, block in enumerate(blocks) if block.node.mem_id in inside and i != start]
     above = _above_the_text(blocks, start, own)
     nearby = _short_lines(blocks[max(0, start - 4) : max(0, start)] + blocks[own[-1] : own[-1] + 4])
-    published = byline.published(metas, _short_lines(above), nearby, now)
-    prose = sum(blocks[index].prose for index in own)
+    text_blocks, lines_above = [blocks[index] for index in own], _short_lines(above)
+    published = byline.published(metas, lines_above, nearby, now)
+    prose = sum(block.prose for block in text_blocks)
     if prose < (MIN_DATED if published else MIN_UNDATED):
         raise Skipped(NO_ARTICLE)
-    if _is_teaser(page, box, heading) or _is_list([blocks[index] for index in own], prose):
+    if _is_teaser(page, box, heading) or _is_list(text_blocks, prose):
         raise Skipped(NO_ARTICLE)
 
-    tail = " ".join([*(blocks[index].text for index in own[-3:]), nearby])
-    source = byline.source(metas, _short_lines(above), tail)
-    if not (lines := _trimmed(_lines(box, [blocks[index] for index in own]), title, above)):
+    tail = " ".join([*(block.text for block in text_blocks[-3:]), nearby])
+    source = byline.source(metas, lines_above, tail)
+    if not (lines := _trimmed(_lines(box, text_blocks), title, above)):
         raise Skipped(NO_ARTICLE)
     return Article(url=url, title=title, published=published, source=source, text="\n".join(lines))
 

@@ -100,7 +100,7 @@ def _json(text: str) -> tuple[str, str, int, list[Entry]] | None:
     entries = [
         Entry(
             str(item.get("url") or item.get("id") or ""),
-            _time(str(item.get("date_published") or item.get("date_modified"))),
+            times.instant(str(item.get("date_published") or item.get("date_modified"))),
         )
         for item in items
         if isinstance(item, dict)
@@ -150,13 +150,8 @@ def _entry_time(entry: Any) -> datetime | None:
     for name in ("published", "updated"):
         if written := dict.get(entry, name):
             # feedparser would take a Chinese site's time with no zone as UTC.
-            if re.match(r"\d{4}\D", written) and (when := _time(written)):
+            if re.match(r"\d{4}\D", written) and (when := times.instant(written)):
                 return when
             with suppress(TypeError, ValueError):
                 return datetime(*dict.get(entry, f"{name}_parsed")[:6], tzinfo=UTC)  # type: ignore
     return None
-
-
-def _time(text: str) -> datetime | None:
-    found = times.absolute(text)
-    return found.at if found else None

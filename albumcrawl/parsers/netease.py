@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterator
-from datetime import datetime
 from typing import Any, Literal
 
 from selectolax.lexbor import LexborNode
@@ -101,7 +100,7 @@ def headlines(text: str, ranks_before: int) -> Iterator[Entry]:
         when = re.sub(r"^(\d\d)/(\d\d)/(\d{4})", r"\3-\1-\2", str(story.get("time")))
         count = _number(story.get("tienum"))
         kind = None if count is None else "comments"
-        yield entry | {"count": count, "count_kind": kind, "published": _time(when)}
+        yield entry | {"count": count, "count_kind": kind, "published": times.instant(when)}
 
 
 def hot_flow(text: str) -> Iterator[Entry]:
@@ -110,7 +109,7 @@ def hot_flow(text: str) -> Iterator[Entry]:
         isinstance(data, dict) and isinstance(data.get("data"), dict) and data["data"].get("list")
     )
     for entry, story in _stories(stories, "热闻", "url", 0):
-        yield entry | {"published": _time(str(story.get("ptime")))}
+        yield entry | {"published": times.instant(str(story.get("ptime")))}
 
 
 def _json(text: str) -> Any:
@@ -134,11 +133,6 @@ def _stories(
             yield entry | {"title": title, "url": url, "source": source}, story
 
 
-def _time(text: str) -> datetime | None:
-    found = times.absolute(text)
-    return found.at if found else None
-
-
 def article(html: str, url: str) -> Article | None:
     """None if the page has none of NetEase's article layouts."""
     page = document(html)
@@ -146,7 +140,7 @@ def article(html: str, url: str) -> Article | None:
     title = text_of(page, "h1.post_title, #h1title, .post_content_main h1, .article_title h2")
     byline = next(filter(None, map(page.css_first, _BYLINES)), None)
     stated = attribute_of(page, 'meta[property="article:published_time"]', "content")
-    published = _time(stated or "") or _time(byline.text() if byline else "")
+    published = times.instant(stated or "") or times.instant(byline.text() if byline else "")
     # Lists and front pages have a #content too.
     if box and box.id != "content":
         title = title or text_of(page, "h1")

@@ -44,6 +44,12 @@ def absolute(text: str) -> Found | None:
     return None
 
 
+def instant(text: str) -> datetime | None:
+    """As `absolute`, less its precision."""
+    found = absolute(text)
+    return found.at if found else None
+
+
 def parse(text: str | None, now: datetime) -> datetime | None:
     """A time in any spelling. `now` is when the page was served."""
     text, now = _plain(text or ""), now.astimezone(CHINA)

@@ -105,7 +105,11 @@ def _words(value: Any, key: str, path: Path) -> list[str]:
     if not isinstance(value, list) or not all(isinstance(entry, str) for entry in value):
         raise BadInput(f"{path}: {key} must be a list of words.")
     # An ASCII comma inside an entry was quoted, and so is meant.
-    return [word for entry in value for part in re.split("[，、]", entry) if (word := part.strip())]
+    return [word for entry in value for word in _split_chinese_commas(entry)]
+
+
+def _split_chinese_commas(text: str) -> list[str]:
+    return [word for part in re.split("[，、]", text) if (word := part.strip())]
 
 
 def _role(name: str) -> tuple[int, bool] | None:
@@ -133,12 +137,8 @@ def _from_table(
 ) -> Iterable[Query]:
     for index, row in enumerate(rows[: userfiles.MAX_HEADING]):
         if columns := _columns(row.cells):
-            return [
-                query
-                for line, cells in rows[index + 1 :]
-                if cells != row.cells
-                for query in _spread(_query(cells, columns, f"{where}, line {line}"))
-            ]
+            below = [other for other in rows[index + 1 :] if other.cells != row.cells]
+            return _from_rows(below, columns, where)
     used = sorted({index for row in rows for index, cell in enumerate(row.cells) if cell})
     rows = [userfiles.Row(n, [(cells + [""] * i + [""])[i] for i in used]) for n, cells in rows]
     if len(used) > 1:
@@ -154,6 +154,12 @@ def _from_table(
             f"{where}: cannot tell what its {len(used)} columns are. Name them start_id, "
             "start_name, dest_id and dest_name, or keyword."
         )
+    return _from_rows(rows, columns, where)
+
+
+def _from_rows(
+    rows: list[userfiles.Row], columns: Mapping[tuple[int, bool], int], where: str
+) -> list[Query]:
     return [
         q for line, cells in rows for q in _spread(_query(cells, columns, f"{where}, line {line}"))
     ]
@@ -179,4 +185,4 @@ def _spread(query: Query) -> list[Query]:
     """A cell of a single column may hold several words, with Chinese commas between them."""
     if len(query.words) > 1 or query.ids:
         return [query]
-    return [Query((word,)) for part in re.split("[，、]", query.words[0]) if (word := part.strip())]
+    return [Query((word,)) for word in _split_chinese_commas(query.words[0])]

@@ -56,7 +56,7 @@ class KeywordSearch(FrontierSpider):
 
     def parse(self, response: Response, asked: Asked, page: int, earlier: list[str]) -> Output:
         """`earlier` marks the rows of the pages before. A page with no other row is the end."""
-        seen = dict.fromkeys(earlier)
+        seen, now = dict.fromkeys(earlier), responses.served_at(response)
         for position, row in enumerate(
             self.site.read_rows(responses.text(response), response.url), 1
         ):
@@ -66,7 +66,7 @@ class KeywordSearch(FrontierSpider):
             if mark in seen:
                 continue
             seen[mark] = None
-            published = times.parse(row.get("published"), responses.served_at(response))
+            published = times.parse(row.get("published"), now)
             row["published"] = published and published.isoformat()
             if indirect:
                 known = {"asked": asked, "page": page, "position": position, "row": row}
@@ -125,8 +125,8 @@ class KeywordSearch(FrontierSpider):
         )
 
     def _result(self, row: Row, asked: Asked, page: int, position: int) -> Output:
-        site, url, published = self.site, row["url"], times.absolute(row["published"] or "")
-        row = row | {"published": published and published.at}
+        site, url = self.site, row["url"]
+        row = row | {"published": times.instant(row["published"] or "")}
         yield SearchResult(
             **asked,
             site=site.name,

@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from datetime import datetime
 from typing import Any
 
+from albumcrawl.items import COLLECTIONS
 from albumcrawl.storage.store import Document, Store, reaching_mongodb
 
-COLLECTIONS = ("albums", "articles", "rankings", "search_results", "listings", "feeds")
 #: Coverage is measured on a random sample of this many records.
 SAMPLE = 5000
 RECENT_RUNS = 200

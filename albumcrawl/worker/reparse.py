@@ -12,6 +12,7 @@ from scrapy.responsetypes import responsetypes
 from scrapy.settings import Settings
 from scrapy.statscollectors import DummyStatsCollector
 
+from albumcrawl.batches import chunks
 from albumcrawl.errors import BadInput, Gone, Skipped
 from albumcrawl.page import Page, pages_of
 from albumcrawl.spider import FrontierSpider, Rerun
@@ -19,7 +20,7 @@ from albumcrawl.storage import archive, batch
 from albumcrawl.storage.archive import Capture
 from albumcrawl.storage.records import Write
 from albumcrawl.worker.replay import replay
-from albumcrawl.worker.session import Session, chunks
+from albumcrawl.worker.session import Session
 
 BATCH = 200
 

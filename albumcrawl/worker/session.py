@@ -2,12 +2,12 @@
 
 import itertools
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import TypeVar
 
 from scrapy import Request
 
+from albumcrawl.batches import chunks
 from albumcrawl.config import Config
 from albumcrawl.frontier.connection import Server
 from albumcrawl.frontier.crawl import CHUNK, Frontier
@@ -19,13 +19,6 @@ from albumcrawl.storage.ledger import QUEUE_FULL, Ledger
 from albumcrawl.storage.store import Document, Store
 
 logger = logging.getLogger(__name__)
-T = TypeVar("T")
-
-
-def chunks(values: Iterable[T], size: int = CHUNK) -> Iterator[list[T]]:
-    values = iter(values)
-    while chunk := list(itertools.islice(values, size)):
-        yield chunk
 
 
 class Session:
@@ -61,7 +54,7 @@ class Session:
         """Make the pages of these ledger rows pending again."""
         rows = self.ledger.rows(query | {"request": {"$ne": None}}, ["request", "last_seen"])
         count = 0
-        for chunk in chunks(itertools.islice(rows, most)):
+        for chunk in chunks(itertools.islice(rows, most), CHUNK):
             self.frontier.add([replace(Page.loads(row["request"]), force=True) for row in chunk])
             self.ledger.forget(chunk)
             count += len(chunk)
@@ -103,7 +96,7 @@ class Session:
         return self._queue_all(page for source in links for page in pages_of(source, spider))
 
     def _queue_all(self, pages: Iterable[Page]) -> int:
-        return sum(map(self.queue, chunks(pages)))
+        return sum(map(self.queue, chunks(pages, CHUNK)))
 
     def queue_seeds(self, spider: FrontierSpider, seeds: Iterable[Links | Request]) -> int:
         pages = [
