@@ -1,4 +1,4 @@
-"""Scrapy's HTTP handler, fit for thousands of hosts. The only place that uses private names."""
+"""Scrapy's HTTP handler, fit for thousands of hosts. It uses Twisted's private names."""
 
 import os
 import ssl
