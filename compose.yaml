@@ -5,6 +5,8 @@ x-crawler: &crawler
   environment: &stores
     MONGO_URI: mongodb://albumcrawl:${MONGO_PASSWORD:?set it in .env}@mongodb
     REDIS_URL: redis://:${REDIS_PASSWORD:?set it in .env}@redis
+    REPEAT_EVERY: ${REPEAT_EVERY:-}
+    ALERT_URL: ${ALERT_URL:-}
   volumes: [crawler:/data]
   stop_grace_period: 40s
   depends_on:

@@ -7,11 +7,13 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
-from albumcrawl import urls
 from albumcrawl.errors import BadInput
+from albumcrawl.utils import urls
 
 #: The validation context of a run that needs no seeds.
 SEEDLESS = {"seedless": True}
+#: What scrapyd passes to every spider.
+SCRAPYD_ARGS = ("_job", "_version")
 
 
 def split_commas(value: Any) -> Any:
@@ -39,7 +41,8 @@ class Model(BaseModel):
             mistake = mistakes[0]
         key = ".".join(str(part) for part in mistake["loc"] if part not in (0, "[key]"))
         if mistake["type"] == "extra_forbidden":
-            known = f" Known: {', '.join(cls.model_fields)}." if len(mistake["loc"]) == 1 else ""
+            names = (f.alias or name for name, f in cls.model_fields.items() if not f.exclude)
+            known = f" Known: {', '.join(names)}." if len(mistake["loc"]) == 1 else ""
             raise BadInput(f"Unknown {what} {key!r}.{known}")
         if mistake["type"] == "missing":
             raise BadInput(f"The {what} {key!r} is required.")

@@ -1,33 +1,55 @@
 """What albumcrawl's commands have in common."""
 
 import argparse
+import gc
 import io
 import logging
 import os
+import re
 import sys
 from abc import abstractmethod
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from functools import cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from scrapy.commands import ScrapyCommand
+from scrapy.crawler import Crawler
+from scrapy.exceptions import UsageError
 from scrapy.spiderloader import get_spider_loader
+from twisted.internet.defer import CancelledError, Deferred
 
-from albumcrawl.config import Config
+from albumcrawl.config import Config, seconds
+from albumcrawl.engine.process import program as program
 from albumcrawl.errors import BadInput, Fatal
 
 if TYPE_CHECKING:
     from scrapy import Spider
 
-    from albumcrawl.frontier.connection import Server
-    from albumcrawl.storage.store import Store
-    from albumcrawl.worker.session import Session
+    from albumcrawl.engine.crawl import Crawl
+    from albumcrawl.engine.storage.store import Store
+    from albumcrawl.engine.stores import Stores
+
+#: Python's 700 would start a collection every second page.
+GC_THRESHOLD = 20_000
 
 
-def program() -> str:
-    """The command that the user typed, for advice that can be pasted."""
-    name = "albumcrawl" if Path(sys.argv[0]).stem == "albumcrawl" else "scrapy"
-    return f"uv run {name}" if "UV_RUN_RECURSION_DEPTH" in os.environ else name
+def moment(since: str) -> datetime:
+    """What `--since` names: a span before now, or a date or time in this machine's zone."""
+    try:
+        if not since.isdigit():
+            with suppress(ValueError):
+                return datetime.now(UTC) - timedelta(seconds=seconds(since))
+        day = re.sub(r"^(\d{4})[-/.年](\d\d?)[-/.月](\d\d?)日?", _iso_day, since.strip())
+        return datetime.fromisoformat(day).astimezone()
+    except (ValueError, OverflowError):
+        raise BadInput(
+            f"--since takes a span such as 24h or 7d, or a date, not {since!r}."
+        ) from None
+
+
+def _iso_day(match: re.Match[str]) -> str:
+    return f"{match[1]}-{match[2]:0>2}-{match[3]:0>2}"
 
 
 class _Stderr(logging.Handler):
@@ -61,11 +83,12 @@ class Command(ScrapyCommand):
         except KeyboardInterrupt:
             self.complain("Interrupted.")
             self.exitcode = 130
+        gc.freeze()  # or the collector walks all that is loaded, just before the exit
 
     def set_up_messages(self, opts: argparse.Namespace) -> None:
         """albumcrawl's own log lines are for people: no time, no level."""
         logger = logging.getLogger("albumcrawl")
-        logger.setLevel(logging.CRITICAL if opts.nolog else logging.INFO)
+        logger.setLevel(logging.ERROR if opts.nolog else logging.INFO)
         logger.addHandler(_Stderr())
         logger.propagate = False
 
@@ -91,47 +114,78 @@ class Command(ScrapyCommand):
         assert self.settings is not None
         return Config.from_settings(self.settings)
 
-    def _address(self, name: str, configured: str | None) -> str:
-        """A server that is configured is never replaced by a private one."""
-        if configured:
-            return configured
-        from albumcrawl import services
-
-        return services.start(name, self.config.ALBUMCRAWL_HOME)
-
     @cached_property
-    def mongo_uri(self) -> str:
-        return self._address("mongodb", self.config.MONGO_URI)
+    def stores(self) -> "Stores":
+        from albumcrawl.engine.stores import Stores
 
-    @cached_property
-    def redis_url(self) -> str:
-        return self._address("redis", self.config.REDIS_URL)
+        assert self.settings is not None
+        return Stores(self.config, self.settings)
 
-    @cached_property
+    @property
     def store(self) -> "Store":
-        from albumcrawl.storage.store import Store
+        return self.stores.store
 
-        return Store.connect(self.mongo_uri, self.config.MONGO_DATABASE)
-
-    @cached_property
-    def server(self) -> "Server":
-        from albumcrawl.frontier.connection import connect
-
-        return connect(self.redis_url)
-
-    def session(self, spider: str, crawl_id: str) -> "Session":
-        from albumcrawl.worker.session import Session
-
-        session = Session(self.config, self.store, self.server, spider, crawl_id)
-        session.attach()
-        return session
-
-    def sessions(self, spider: str | None, crawl_id: str | None = None) -> "list[Session]":
+    def crawls(self, spider: str | None, crawl_id: str | None = None) -> "list[Crawl]":
         """The crawls that have run, of one spider or of all."""
-        if spider:
-            self.spider_class(spider)
+        from albumcrawl.engine.crawl import Crawl
+
         query = {name: value for name, value in (("spider", spider), ("_id", crawl_id)) if value}
         crawls = sorted(self.store.find("crawls", query, ["spider"]), key=lambda c: c["_id"])
+        if spider and not crawls:
+            self.spider_class(spider)
         if crawl_id and not crawls:
             raise BadInput(f"Unknown crawl {crawl_id!r}. `{program()} status` lists them.")
-        return [self.session(crawl["spider"], crawl["_id"]) for crawl in crawls]
+        return [Crawl(self.stores, crawl["spider"], crawl["_id"]) for crawl in crawls]
+
+
+class CrawlingCommand(Command):
+    """A command that runs spiders."""
+
+    requires_crawler_process = True
+
+    def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
+        assert self.settings is not None
+        try:
+            super().process_options(args, opts)
+        except UsageError as error:
+            print(error, file=sys.stderr)
+            sys.exit(BadInput.exit_status)
+        if self.settings["LOG_FILE"] and self.settings["LOG_LEVEL"] == "WARNING":
+            self.settings.set("LOG_LEVEL", "INFO", "project")  # -L and -s still win
+
+    def set_up_messages(self, opts: argparse.Namespace) -> None:
+        """Where Scrapy's log is quiet or goes to a file, ours is shown plainly."""
+        assert self.settings is not None
+        to_file = bool(self.settings["LOG_FILE"])
+        if to_file or opts.nolog or self.settings["LOG_LEVEL"] == "WARNING":
+            super().set_up_messages(opts)
+            logging.getLogger("albumcrawl").propagate = to_file
+            self.settings.set("PROGRESS_LIVE", not opts.nolog)
+
+    def complain(self, message: str) -> None:
+        assert self.settings is not None
+        super().complain(message)
+        if self.settings["LOG_FILE"]:
+            logging.getLogger("scrapy").error("%s", message)  # scrapyd keeps only the log
+
+    def add_crawl(self, crawler: Crawler, *args: Any, **arguments: Any) -> None:
+        assert self.crawler_process
+        # Scrapy filters in its handler, after it has built two debug records for every page.
+        logging.getLogger("scrapy").setLevel(crawler.settings["LOG_LEVEL"])
+        started: Any = self.crawler_process.crawl(crawler, *args, **arguments)
+        done: Any = started if isinstance(started, Deferred) else Deferred.fromFuture(started)
+        done.addErrback(lambda failure: self._errors.append(failure.value))
+
+    @cached_property
+    def _errors(self) -> list[BaseException]:
+        return []
+
+    def run_crawls(self) -> None:
+        """Raises what kept a spider from starting."""
+        assert self.crawler_process
+        gc.set_threshold(GC_THRESHOLD)
+        gc.freeze()  # what is loaded stays loaded: the collector need not walk it again and again
+        self.crawler_process.start()
+        for error in self._errors:
+            if isinstance(error, Exception) and not isinstance(error, CancelledError):
+                raise error

@@ -1,8 +1,10 @@
 """albumcrawl's own settings. `-s` wins, then the environment, then the spider's default."""
 
 import os
+import re
 from pathlib import Path
 from typing import Annotated, Any, Self
+from urllib.parse import unquote
 
 import platformdirs
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, field_validator
@@ -11,12 +13,26 @@ from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
 from albumcrawl.args import Model, split_commas
 
 UserPath = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+_NUMBER = r"\d+(?:\.\d+)?"
+_SPAN = rf"({_NUMBER})(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:rs?|ours?)?|d(?:ays?)?)"
+_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
 def _pairs(value: Any) -> Any:
     if not isinstance(value, str):
         return value
     return dict(pair.lower().partition("=")[::2] for pair in split_commas(value))
+
+
+def seconds(value: Any) -> Any:
+    """A span such as `30m`, `1h30m` or `90`."""
+    if not isinstance(value, str):
+        return value
+    text = value.lower().replace(" ", "")
+    if not re.fullmatch(rf"(?:{_SPAN})+|{_NUMBER}", text):
+        raise ValueError("write a span of time, such as 90s, 30m, 6h or 1d")
+    spans = re.findall(_SPAN, text)
+    return sum(float(number) * _UNITS[unit[0]] for number, unit in spans) if spans else text
 
 
 class Config(Model):
@@ -45,6 +61,10 @@ class Config(Model):
     LAYOUT_ALARM: bool = True
     TRAP_SHAPE_PAGES: int = Field(200, ge=1)
 
+    REPEAT_EVERY: Annotated[float, Field(ge=0), BeforeValidator(seconds)] = 0
+    ALERT_URL: str | None = Field(None, repr=False)
+
+    FRONTIER_ENABLED: bool = True
     FRONTIER_LEASE_SECONDS: float = Field(60, ge=1)
     FRONTIER_WAIT: bool = False
     FRONTIER_MAX_PENDING: int = Field(0, ge=0)
@@ -52,8 +72,9 @@ class Config(Model):
     FRONTIER_BLOOM_ERROR_RATE: float = Field(0.001, ge=1e-9, lt=1)
 
     PROXY_FILE: UserPath | None = None
-    COOKIES_ENABLED: bool = False
+    COOKIES_ENABLED: bool = True
     COOKIES_FILE: UserPath | None = None
+    CONDA_CHANNEL: str = Field("conda-forge", repr=False)
     BROWSER_PATH: UserPath | None = None
 
     @field_validator("MONGO_DATABASE")
@@ -72,4 +93,7 @@ class Config(Model):
                 values[name] = os.environ[name]
             elif priority > SETTINGS_PRIORITIES["default"] and settings[name] not in (None, ""):
                 values[name] = settings[name]
+        named = re.match(r"[^/]*//[^/]*/([^?]+)", str(values.get("MONGO_URI")))
+        if named and named[1] != "admin":
+            values.setdefault("MONGO_DATABASE", unquote(named[1]))
         return cls.parse(values, "setting")

@@ -50,13 +50,17 @@ class Skipped(PageEnd):
     state = "skipped"
 
 
+class NoItem(Skipped):
+    """The page holds nothing to store. Unlike a plain `Skipped`, that may be the site's fault."""
+
+
 class Disallowed(Skipped):
     """robots.txt forbids the page."""
 
 
 class Postponed(IgnoreRequest):
-    """The page goes back to the frontier."""
+    """The page goes back to the frontier, for at least `delay` seconds."""
 
-
-class Blocked(IgnoreRequest):
-    """A side request, such as the one for robots.txt, met a block page."""
+    def __init__(self, *args: object, delay: float = 0) -> None:
+        super().__init__(*args)
+        self.delay = delay

@@ -26,14 +26,19 @@ class Refill(NamedTuple):
 class Links:
     """URLs to visit. Like one `Request` each, but the seen ones cost next to nothing.
 
-    `cb_kwargs` and `meta` must be JSON. Besides Scrapy's own keys (`dont_redirect`,
+    `cb_kwargs` and `meta` hold items and plain values. Besides Scrapy's own keys (`dont_redirect`,
     `download_timeout`, `download_maxsize`, `handle_httpstatus_list`…), `meta` may hold:
 
-    - `guess`: names the kind of guess. The URL may well not exist, so a 403 or 500 ends it as
+    - `guess`: names the kind of guess. The URL may well not exist, so any error status ends it as
       missing. It is not fetched if a real link to it has turned up.
     - `label`: a string for the page's row in `pages`.
     - `dont_retry`: a failed connection goes straight to the errback and blames no host.
-    - `once`: do not fetch it if any crawl, in any run, has fetched it as `once` before.
+    - `once`: do not fetch it if any crawl, in any run, has got an item from it as `once`.
+      One that gives none is asked for again on the next three passes.
+    - `conditional`: ask whether it has changed. If not, the callback gets the last good answer
+      again, with "cached" in its `flags`.
+    - `distance`: a number. A page that was seen is queued again if it is reached by a smaller one.
+    - `repeatable`: this POST changes nothing and holds no secret, so it is recorded and retried.
     - `revision`: a string. The URL is fetched once for each revision of it.
 
     A plain `Request` may carry the same keys, and `budgets`.

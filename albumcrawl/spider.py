@@ -3,19 +3,20 @@
 import hashlib
 import json
 from collections import defaultdict
-from collections.abc import AsyncIterator, Collection, Iterable, Iterator, Mapping
+from collections.abc import AsyncIterator, Collection, Iterable, Iterator, Mapping, Sequence
 from enum import Enum
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
 
 from scrapy import Request, Spider
+from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from albumcrawl import responses, urls
-from albumcrawl.args import LimitArgs, Login, SpiderArgs
+from albumcrawl.args import SCRAPYD_ARGS, SEEDLESS, LimitArgs, Login, SpiderArgs
 from albumcrawl.config import Config
 from albumcrawl.links import Links
-from albumcrawl.parsers import refusals
+from albumcrawl.utils import responses, urls
+from albumcrawl.utils.challenges import challenge
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -32,14 +33,34 @@ class Rerun(Enum):
     ALWAYS = "always"
 
 
+Document = dict[str, Any]
+
+
 class Records(Protocol):
-    """Read access to what is stored. The calls block: keep them out of callbacks."""
+    """What is stored in MongoDB. The calls block: keep them out of callbacks."""
 
     def find(
-        self, collection: str, query: Mapping[str, Any] | None = None, fields: Iterable[str] = ()
-    ) -> Iterator[dict[str, Any]]: ...
+        self,
+        collection: str,
+        query: Mapping[str, Any] | None = None,
+        fields: Iterable[str] = (),
+        **options: Any,
+    ) -> Iterator[Document]:
+        """`options` are PyMongo's, such as `sort` and `limit`."""
 
     def count(self, collection: str, query: Mapping[str, Any] | None = None) -> int: ...
+
+    def aggregate(self, collection: str, *stages: Mapping[str, Any]) -> list[Document]: ...
+
+    def update(
+        self, collection: str, changes: Iterable[tuple[Document, Any]], upsert: bool = False
+    ) -> int:
+        """Apply each (filter, update) to one document. Returns how many changed or are new."""
+
+    def delete(self, collection: str, query: Mapping[str, Any]) -> None: ...
+
+    def ensure_index(self, collection: str, fields: Sequence[str], **options: Any) -> None:
+        """A leading "-" sorts a field downwards."""
 
 
 class Notes:
@@ -67,12 +88,16 @@ class FrontierSpider(Spider):
     """
 
     Args: ClassVar[type[SpiderArgs]] = LimitArgs
-    rerun: ClassVar[Rerun] = Rerun.WHEN_FINISHED
+    rerun: Rerun = Rerun.WHEN_FINISHED
     #: Whether a field that vanishes stops the crawl. Off for spiders that roam unknown sites.
     watch_layout: ClassVar[bool] = True
+    #: Whether each seed is a source, whose health `status` shows. `meta["source"]` may name it.
+    watch_sources: ClassVar[bool] = True
 
     #: The hosts that can hold up or fail the crawl. Others get three tries.
     own_hosts: Collection[str] = ()
+    #: Whether the sites of the seeds are its own too, once they have answered.
+    owns_seeds: bool = True
     #: The item classes that count towards `limit`.
     counted: tuple[type, ...] = (object,)
     allowed_domains: Collection[str] = ()
@@ -93,13 +118,18 @@ class FrontierSpider(Spider):
 
     def __init__(self, args: SpiderArgs | None = None, /, **arguments: Any) -> None:
         super().__init__()
-        self._take(args, arguments)
-
-    def _take(self, args: SpiderArgs | None, arguments: dict[str, Any]) -> None:
         self.args: Any = args or self.Args.parse(arguments)
         #: As they were typed.
         self.arguments = arguments
         self.notes = Notes()
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler, *args: Any, **arguments: Any) -> Self:
+        arguments = {name: value for name, value in arguments.items() if name not in SCRAPYD_ARGS}
+        if not args:
+            waits = Config.from_settings(crawler.settings).FRONTIER_WAIT
+            args = (cls.Args.parse(arguments, context=SEEDLESS if waits else None),)
+        return super().from_crawler(crawler, *args, **arguments)
 
     @cached_property
     def config(self) -> Config:
@@ -125,6 +155,10 @@ class FrontierSpider(Spider):
         """The seeds for a line pushed to `<spider>:start_urls`. May raise `BadInput`."""
         yield Links([line])
 
+    def trial(self, url: str | None) -> Request:
+        """What `scrapy parse` sends for this address. With none, the spider may choose a page."""
+        return Request(url or "")
+
     def last_resort(self) -> Iterable[Request | Links]:
         """Where to go on when nothing is pending. Seen URLs are dropped, as ever."""
         return ()
@@ -138,7 +172,7 @@ class FrontierSpider(Spider):
 
         Redirects get here before they are followed. 403, 418 and 429 are always blocks.
         """
-        return refusals.challenge(response.body, responses.header(response, "Content-Type"))
+        return challenge(response.body, responses.header(response, "Content-Type"))
 
     def follows(self, request: Request, url: str) -> bool:
         """Whether to follow a redirect of `request` to `url`. If not, the page is skipped.
@@ -152,23 +186,24 @@ class FrontierSpider(Spider):
         domains = self.allowed_domains
         return not domains or any(urls.is_within(urls.hostname(url), d) for d in domains)
 
+    def already_have(self, addresses: Sequence[str]) -> Collection[str]:
+        """Which of these links need no fetch. It runs in a thread, so it may use `records`."""
+        return ()
+
+    def reconcile(self, items: Sequence[Any]) -> Sequence[Any]:
+        """What to store in place of these items, in the same order.
+
+        It runs in a thread just before they are written, so it may use `records`.
+        """
+        return items
+
+    def relate(self, stored: Mapping[str, Sequence[Document]]) -> None:
+        """Work out facts that span records, after these were stored, by collection.
+
+        It runs in a thread, before the pages are acknowledged, and again if they are repeated.
+        Their rows are under `pages`.
+        """
+
     def summary(self) -> Iterable["RenderableType"]:
         """What to print at the end of a run, before the totals. May raise `Fatal`."""
         return ()
-
-
-def adopt(plain: Any) -> type[FrontierSpider]:
-    """Give an ordinary `scrapy.Spider` the frontier, with its arguments as attributes."""
-
-    class AnyArgs(LimitArgs, extra="allow"):
-        pass
-
-    class Adopted(plain, FrontierSpider):  # type: ignore[misc]
-        Args = AnyArgs
-
-        def __init__(self, args: SpiderArgs | None = None, /, **arguments: Any) -> None:
-            self.__dict__.update(arguments)
-            plain.__init__(self, **arguments)
-            self._take(args, arguments)
-
-    return Adopted

@@ -1,7 +1,10 @@
 """Starts crawlers on the practice web and measures them."""
 
+import itertools
 import os
+import shutil
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
@@ -11,11 +14,12 @@ from typing import NamedTuple
 
 import psutil
 
-from albumcrawl import services
-from tests.harness import QUICK, Project, Run, wait_for
+from albumcrawl.engine import servers as services
+from tests.harness import QUICK, ROOT, Project, Run, wait_for
 from tests.web import Web
 from tests.web.douban import url
 
+STOCK = "Scrapy + scrapy-redis"
 ALBUMCRAWL = [
     "scrapy.cmdline",
     "crawl",
@@ -58,9 +62,21 @@ def table(header, rows):
 class Bench:
     """A pair of private servers in a temporary home."""
 
+    def __init__(self, against=None):
+        #: A revision in git, and then the folder that holds it. It is measured beside today's.
+        self._against, self.older = against, []
+
+    def name_of(self, folder):
+        return "albumcrawl" if folder == ROOT else f"albumcrawl at {self._against}"
+
     def __enter__(self):
         self._folder = tempfile.TemporaryDirectory()
         self.home = Path(self._folder.name)
+        if self._against:
+            archive = self.home / "older.tar"
+            subprocess.run(["git", "archive", "-o", archive, self._against], cwd=ROOT, check=True)
+            shutil.unpack_archive(archive, self.home / "older")
+            self.older = [self.home / "older"]
         self.env = {
             s.setting: services.start(name, self.home) for name, s in services.SERVERS.items()
         }
@@ -73,11 +89,12 @@ class Bench:
         self._folder.cleanup()
 
     @contextmanager
-    def trial(self):
+    def trial(self, folder=ROOT):
         """An empty web and empty stores. All settings are the defaults, but pacing is off."""
         with Web() as web, tempfile.TemporaryDirectory() as home:
             own = {"MONGO_DATABASE": "benchmark", "ALBUMCRAWL_HOME": home, "START_URL": url(0)}
             project = Project(self.env | web.env | own | dict.fromkeys(QUICK) | {"HOST_RATE": 0})
+            project.cwd = folder
             project.redis.flushall()
             project.db.client.drop_database("benchmark")
             try:
@@ -91,10 +108,34 @@ class Bench:
         project.runs.append(Run([sys.executable, "-m", *module], env, project.cwd))
         return project.runs[-1]
 
+    def contest(self, entrants, repeats, trial):
+        """`entrants` are (folder, module) by name. They take turns, so a slow spell hits all."""
+        costs = {name: [] for name in entrants}
+        for _, (name, (folder, module)) in itertools.product(range(repeats), entrants.items()):
+            with self.trial(folder) as (project, web):
+                costs[name].append(trial(project, web, module))
+        stock = statistics.median(cost.cpu_ms for cost in costs[STOCK])
+        rows = [
+            [
+                name,
+                spread([cost.cpu_ms for cost in runs]),
+                f"{statistics.median(cost.stores_ms for cost in runs):.2f}",
+                f"{stock / statistics.median(cost.cpu_ms for cost in runs):.1f}×",
+                spread([cost.pages_a_second for cost in runs], 0),
+                spread([cost.peak_mb for cost in runs], 0),
+            ]
+            for name, runs in costs.items()
+        ]
+        header = ["Crawler", "CPU ms a page", "of which stores", "Against stock", "Pages a second"]
+        table([*header, "Peak MB"], rows)
+
+    def versions(self, module):
+        return {self.name_of(folder): (folder, module) for folder in [ROOT, *self.older]}
+
     def measure(self, project, web, module, pages, first="/subject/"):
         run = self.start(project, module)
         process = psutil.Process(run.pid)
-        wait_for(lambda: web.fetched(first) or "Traceback" in run.err)
+        wait_for(lambda: web.fetched(first) or run.poll() is not None or "Traceback" in run.err)
         assert web.fetched(first), run.err
         began = web.fetched(first)[0].at
         before = cpu_seconds(process), sum(map(cpu_seconds, self._servers))

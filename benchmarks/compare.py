@@ -1,60 +1,53 @@
 """albumcrawl beside three other crawlers."""
 
-import statistics
 import time
-from collections import defaultdict
 
-from benchmarks.bench import ALBUMCRAWL, spread, table
-from tests.harness import wait_for
+from benchmarks.bench import ALBUMCRAWL, STOCK, spread, table
+from tests import spells
+from tests.harness import ROOT, wait_for
 from tests.web import Reply
 from tests.web.douban import Douban
 
 CRAWLERS = {
     "albumcrawl": ALBUMCRAWL,
-    "Scrapy + scrapy-redis": ["benchmarks.rivals.stock"],
+    STOCK: ["benchmarks.rivals.stock"],
     "Crawlee ParselCrawler": ["benchmarks.rivals.crawlee_parsel"],
     "aiohttp + selectolax": ["benchmarks.rivals.bare"],
 }
-OWN_FIELDS = dict.fromkeys(["first_seen", "last_seen", "history"], False)
+OWN_FIELDS = dict.fromkeys(["first_seen", "last_seen", "history", "_id", "lists"], False)
 
 
-def speed(bench, size, crawlers=tuple(CRAWLERS), compressed=True):
-    """The crawlers take turns, so that a slow spell of the machine hits them all."""
-    costs, expected = defaultdict(list), None
-    for _ in range(size.repeats):
-        for name in crawlers:
-            with bench.trial() as (project, web):
-                Douban(web, size.albums, full_size=True, compressed=compressed)
-                costs[name].append(bench.measure(project, web, CRAWLERS[name], size.albums))
-                stored = list(project.db.albums.find({}, OWN_FIELDS).sort("_id"))
-            expected = expected or stored
-            assert len(stored) == size.albums and stored == expected, f"{name} stored other albums"
-    stock = statistics.median(cost.cpu_ms for cost in costs["Scrapy + scrapy-redis"])
-    table(
-        [
-            "Crawler",
-            "CPU ms a page",
-            "of which stores",
-            "Against stock",
-            "Pages a second",
-            "Peak MB",
-        ],
-        [
-            [
-                name,
-                spread([cost.cpu_ms for cost in runs]),
-                f"{statistics.median(cost.stores_ms for cost in runs):.2f}",
-                f"{stock / statistics.median(cost.cpu_ms for cost in runs):.1f}×",
-                spread([cost.pages_a_second for cost in runs], 0),
-                spread([cost.peak_mb for cost in runs], 0),
-            ]
-            for name, runs in costs.items()
-        ],
-    )
+def speed(bench, size, rivals=tuple(CRAWLERS)[1:], compressed=True):
+    entrants = bench.versions(ALBUMCRAWL) | {name: (ROOT, CRAWLERS[name]) for name in rivals}
+    bench.contest(entrants, size.repeats, _albums(bench, size, compressed))
+
+
+def _albums(bench, size, compressed=True):
+    """A trial, which checks that every crawler stores the same albums."""
+    first = []
+
+    def trial(project, web, module):
+        Douban(web, size.albums, full_size=True, compressed=compressed)
+        cost = bench.measure(project, web, module, size.albums)
+        stored = sorted(project.db.albums.find({}, OWN_FIELDS), key=lambda a: a["douban_id"])
+        first.append(first[0] if first else stored)
+        assert len(stored) == size.albums and stored == first[0], f"{module} stored other albums"
+        return cost
+
+    return trial
 
 
 def uncompressed(bench, size):
-    speed(bench, size, list(CRAWLERS)[:2], compressed=False)
+    speed(bench, size, [STOCK], compressed=False)
+
+
+def addon(bench, size):
+    """One plain parsel spider, with the add-on and on stock scrapy-redis."""
+    entrants = {
+        "With the add-on": (ROOT, [*CRAWLERS[STOCK], "addon"]),
+        STOCK: (ROOT, CRAWLERS[STOCK]),
+    }
+    bench.contest(entrants, size.repeats, _albums(bench, size))
 
 
 def losses(bench, size):
@@ -95,3 +88,20 @@ def _kill(run, web, size):
 def _block(run, web, size):
     end = time.monotonic() + size.block_seconds
     web.faults.append(lambda hit: hit.at < end and Reply(status=403))
+
+
+def soak(bench, size):
+    """Each spider through seeded spells of wrong answers, against its own fault-free run."""
+    rows = []
+    for spider in spells.SPIDERS:
+        with bench.trial() as (project, web):
+            expected, healthy = spells.crawl(project, web, spider), web.fetched()
+        wrong = 0
+        for seed in range(size.soaks):
+            with bench.trial() as (project, web):
+                wrong += bool(
+                    spells.differences(expected, spells.crawl(project, web, spider, seed))
+                )
+        extra = len(healthy) / len({(hit.url, hit.body) for hit in healthy}) - 1
+        rows.append([spider, len(expected), size.soaks, wrong, f"{extra:.1%}"])
+    table(["Spider", "Records", "Soaks", "With other records", "Extra requests when healthy"], rows)

@@ -8,17 +8,17 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import psutil
+from scrapy.settings import Settings
 
-from albumcrawl.batches import chunks
 from albumcrawl.config import Config
-from albumcrawl.frontier import connection
-from albumcrawl.frontier.crawl import CHUNK, Frontier
-from albumcrawl.frontier.lease import Ack
-from albumcrawl.frontier.member import Member
-from albumcrawl.page import Page
-from albumcrawl.storage import records
-from albumcrawl.storage.ledger import Ledger, Outcome
-from albumcrawl.storage.store import Store
+from albumcrawl.engine.frontier import connection
+from albumcrawl.engine.frontier.frontier import CHUNK, Frontier
+from albumcrawl.engine.frontier.lease import Ack
+from albumcrawl.engine.frontier.member import Member, Pace
+from albumcrawl.engine.page import Page, State
+from albumcrawl.engine.storage.ledger import Ledger, Outcome
+from albumcrawl.engine.storage.store import Store
+from albumcrawl.utils.batches import chunks
 from benchmarks.bench import ALBUMCRAWL, cpu_seconds, spread, table
 from tests.harness import ROOT, wait_for
 from tests.test_workers import hold_until_live
@@ -47,9 +47,9 @@ def long_crawl(bench, size):
 
 
 def _frontier(project, **config):
-    server = connection.connect(project.env["REDIS_URL"])
+    server = connection.connect(Settings(), project.env["REDIS_URL"])
     frontier = Frontier(server, Config(HOST_RATE=0, **config), "benchmark")
-    member = Member(frontier)
+    member = Member(frontier, Pace())
     frontier.set_ready(member.join("continue").pass_id)
     return frontier, member
 
@@ -75,19 +75,11 @@ def frontier(bench, size):
                 queue.add(chunk)
             seen = project.redis.memory_usage(f"{queue.prefix}seen", samples=0)
             pending = project.redis.info("memory")["used_memory"] - empty - seen
-            takes, busy = [], _script_microseconds(project)
-            for turn in range(1000):
-                start = time.perf_counter()
-                [lease] = member.take(1, {}, 16).leases
-                takes.append(1e6 * (time.perf_counter() - start))
-                # One new link and nine seen ones, as in a crawl that has run for a while.
-                queue.add([replace(lease.page, url=f"{lease.page.url}{turn}"), *[lease.page] * 9])
-                member.settle([Ack(lease.id, canary=True, fruitful=True)], [])
-            busy = (_script_microseconds(project) - busy) / 1000
+            alone, busy = (_redis_microseconds(project, queue, member, n) for n in (1, 16))
         rows.append(
             [
                 f"{count:,} on {hosts:,}",
-                f"{statistics.median(takes):.0f}",
+                f"{alone:.0f}",
                 f"{busy:.0f}",
                 f"{pending / count:.0f}",
                 f"{seen / count:.0f}",
@@ -96,13 +88,25 @@ def frontier(bench, size):
     table(
         [
             "URLs on hosts",
-            "µs to take a page",
-            "Redis µs a page, unbatched",
+            "Redis µs a page, one at a time",
+            "16 at a time",
             "Bytes a pending URL",
             "Bytes a seen URL",
         ],
         rows,
     )
+
+
+def _redis_microseconds(project, queue, member, at_once):
+    """For a page with one new link and nine seen ones, as in a crawl that has run for a while."""
+    start, pages = _script_microseconds(project), 0
+    while pages < 1000:
+        leases = member.take(at_once, {}, 16).leases
+        pages += len(leases)
+        new = [replace(lease.page, url=f"{lease.page.url}{lease.id}") for lease in leases]
+        queue.add([*new, *[lease.page for lease in leases] * 9])
+        member.settle([Ack(lease, answered=True, fruitful=True) for lease in leases], [])
+    return (_script_microseconds(project) - start) / pages
 
 
 def _script_microseconds(project):
@@ -144,8 +148,8 @@ def workers(bench, size):
 
 def pace(bench, size):
     rows = []
-    for rate in size.rates:
-        with bench.trial() as (project, web):
+    for rate, folder in itertools.product(size.rates, [ROOT, *bench.older]):
+        with bench.trial(folder) as (project, web):
             Douban(web, 10_000, full_size=True, compressed=True)
             project.env["HOST_RATE"] = rate
             process = psutil.Process(bench.start(project, ALBUMCRAWL).pid)
@@ -156,20 +160,34 @@ def pace(bench, size):
             hits = web.hits[2:]
             hits = hits[: len(hits) - 1 | 1]  # whole pairs of gaps
         rows.append(
-            [rate, f"{(len(hits) - 1) / (hits[-1].at - hits[0].at) / rate:.1%}", f"{busy:.1%}"]
+            [
+                bench.name_of(folder),
+                rate,
+                f"{(len(hits) - 1) / (hits[-1].at - hits[0].at) / rate:.1%}",
+                f"{busy:.1%}",
+            ]
         )
-    table(["HOST_RATE", "Share reached", "Worker's share of a core"], rows)
+    table(["Version", "HOST_RATE", "Share reached", "Worker's share of a core"], rows)
 
 
 def domains(bench, size):
     """A twentieth of the domains do not exist, and a twentieth answer slowly."""
-    names = [f"blog{n}.test" for n in range(size.domains)]
-    rows = [_discover(bench, size, some, names[::20], names[1::20]) for some in (names[1:2], names)]
-    table(["Domains", "Feeds", "Requests", "Seconds", "Worker's CPU seconds", "Peak MB"], rows)
+    rows = []
+    for count, folder in [
+        *((n, ROOT) for n in size.domains),
+        *((size.domains[0], old) for old in bench.older),
+    ]:
+        names = [f"blog{n}.test" for n in range(count)]
+        figures = _discover(bench, size, folder, names, set(names[::20]), set(names[1::20]))
+        rows.append([bench.name_of(folder), *figures])
+    table(
+        ["Version", "Domains", "Feeds", "Requests", "Seconds", "Worker's CPU seconds", "Peak MB"],
+        rows,
+    )
 
 
-def _discover(bench, size, names, dead, slow):
-    with bench.trial() as (project, web):
+def _discover(bench, size, folder, names, dead, slow):
+    with bench.trial(folder) as (project, web):
         for name in set(names) - set(dead):
             blogs.wordpress(web, name, tags=["music"])
         web.faults.append(lambda hit: hit.host in slow and time.sleep(size.slow_seconds))
@@ -217,9 +235,9 @@ def status(bench, size):
         ledger, now = Ledger(store, "douban_albums", "douban_albums"), datetime.now(UTC)
         for chunk in chunks(_pages(range(size.urls), 1), 10_000):
             outcomes = (
-                Outcome("done" if n % 100 else "failed", items=1) for n in itertools.count()
+                Outcome(State.DONE if n % 100 else State.FAILED, items=1) for n in itertools.count()
             )
-            records.save(store, [(ledger.row(page, next(outcomes)), now) for page in chunk])
+            ledger.write([ledger.row(page, next(outcomes), now) for page in chunk])
         start = time.monotonic()
         done = project.status()["done"]
     table(

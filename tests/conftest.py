@@ -4,7 +4,7 @@ import uuid
 import pytest
 from hypothesis import settings
 
-from albumcrawl import services
+from albumcrawl.engine import servers as services
 from tests.harness import ROOT, Project
 from tests.web import Web
 
@@ -50,3 +50,9 @@ def checkout(tmp_path):
     """A copy of the project, for tests that build it or add to it."""
     leave_out = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build", "dist", "venv")
     return shutil.copytree(ROOT, tmp_path / "checkout", ignore=leave_out)
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if not {"servers_home", "checkout", "web"} & set(item.fixturenames):
+            item.add_marker("no_server")

@@ -1,104 +1,68 @@
-"""The Douban parser, on made-up pages and on the saved real ones."""
+"""The Douban parser's rules. Whole pages are in cases/douban."""
 
 import json
+from pathlib import Path
 
 import pytest
+from selectolax.lexbor import LexborHTMLParser
 
-from albumcrawl.errors import Gone, UnknownLayout
-from albumcrawl.parsers import douban, release_dates
+from albumcrawl.spiders.douban_albums import parser as douban
+from albumcrawl.spiders.douban_albums import release_dates, tracks
 from tests.harness import shared
-from tests.web.douban import album_page, list_page, make_album, url
+from tests.web.douban import album_page, make_album, reviews, url
 
 
-def parse(edit=lambda page: page, **changes):
-    return douban.album(edit(album_page(1, make_album(1, 10) | changes)), url(1))
-
-
-def with_tracks(markup):
-    return parse(lambda p: p.replace('class="track-list"', "").replace("</body>", markup)).tracks
-
-
-def test_a_sparse_album_has_nulls_and_its_other_fields_whole():
-    album = parse(rating=None, performers=[], release_date_text=None)
-    assert (album.rating, album.rating_count, album.star_shares) == (None, None, None)
-    assert (album.performers, album.release_date, album.release_year) == ([], None, None)
-    assert (album.publisher, album.disc_count, len(album.tracks)) == ("练习唱片", 1, 12)
-
-
-def test_only_a_spaced_slash_separates_values():
-    album = parse(performers=["Model/Actriz", "AC/DC"], genres=["放克/灵歌/R&B", "摇滚"])
-    assert album.performers == ["Model/Actriz", "AC/DC"]
-    assert album.genres == ["放克/灵歌/R&B", "摇滚"]
-
-
-def test_labels_with_notes_and_units_and_older_sections_are_read():
-    lines = '<span class="pl">ISRC(中国):</span> CN-A01-04<br><span class="pl">唱片数:</span> 2枚'
-    others = (
-        '<div id="db-tags-section"><a href="/tag/民谣">民谣</a></div>'
-        f'<div id="db-rec-artist-section"><dl class="subject-rec-list"><a href="{url(77)}">x</a>'
+def made_up_pages():
+    cases = (Path(__file__).parent / "cases/douban").glob("*.html")
+    pages = [file.read_bytes() for file in cases if file.stem != "gbk"]
+    page = album_page(1, make_album(1, 10), reviews())
+    reviews_first = page.replace(reviews(), "").replace(
+        '<div id="info"', f'{reviews()}<div id="info"'
     )
-    album = parse(
-        lambda p: p.replace('</div><div id="interest', f'{lines}</div><div id="interest') + others,
-        other_versions=[5],
-        recommended=[2, 3],
-    )
-    assert (album.isrc, album.disc_count, album.tags) == ("CN-A01-04", 2, ["民谣"])
-    assert (album.recommended_ids, album.other_version_ids) == (
-        ["26590390", "26590391"],
-        ["26590393"],
-    )
-    assert album.star_shares == {"5": 50, "4": 30, "3": 15, "2": 3.5, "1": 1.5}
+    return [page.encode(), reviews_first.encode(), *(p for p in pages if b'id="info"' in p)]
+
+
+def real_pages():
+    return [file.read_bytes() for file in shared("pages/douban").glob("subject-*.html")]
+
+
+@pytest.mark.parametrize("pages", [made_up_pages, real_pages])
+def test_the_streaming_scan_gives_what_a_parse_of_the_whole_page_gives(pages, monkeypatch):
+    scanned = [douban.album(page, url(1), "utf-8") for page in pages()]
+    monkeypatch.setattr(douban, "album_parts", lambda body, _: LexborHTMLParser(body.decode()))
+    assert scanned == [douban.album(page, url(1), "utf-8") for page in pages()]
+    assert len(scanned) >= 4
 
 
 @pytest.mark.parametrize(
-    ("lines", "tracks"),
-    [
-        ("1. One<br>2. 99 Luftballons<br>3. 1979", ["One", "99 Luftballons", "1979"]),
-        ("01 晴天<br>02、七里香<br>", ["晴天", "七里香"]),
-        ("Intro<br>99 Luftballons<br>4.50 from Paddington", None),
-    ],
+    ("typed", "names"),
+    {
+        "1. One|2. 99 Luftballons|3. 1979": "One|99 Luftballons|1979",
+        "01 晴天|02、七里香": "晴天|七里香",
+        "1，归港": "归港",
+        "1-01. 夜航": "夜航",
+        "01晴天|02七里香|04东风破": "晴天|七里香|东风破",
+        "(1) One|(2) Two|Hidden": "One|Two|Hidden",
+        "Track 01 - One|Track 02 - Two": "One|Two",
+        "1.1979|2.22|3.99 Luftballons": "1979|22|99 Luftballons",
+        "1 One|2 Two|99 Luftballons": "One|Two|99 Luftballons",
+        "Disc 1|1 One|2 Two|[CD 2: Live]|1 Three": "One|Two|Three",
+        "CD1 01. One|CD1 02. Two|CD2 01. Three": "One|Two|Three",
+        "1.01 One|1.02 Two|2.01 Three": "One|Two|Three",
+        "101 One|102 Two|201 Three|202 Four": "One|Two|Three|Four",
+        "Side A|A1 One|A2 Two|B面|B1 Three": "One|Two|Three",
+        "曲目：|1、夜航|作词：无名|-----|Bonus Tracks|2、归港": "夜航|归港",
+        "DISC ONE|One|第二张|Two|DVD|Three": "One|Two|Three",
+        "1. One 3:45|2. Two (12:01)": "One|Two",
+        "Intro|99 Luftballons|4.50 from Paddington|5:15": None,
+        "1 Thing|1, 2 Step|7 Rings|1-800-273-8255|Disco 2000|Side by Side|Disconnected": None,
+        "1 Thing|2 Become 1|One|Two|Three": None,
+        "Side A|Side B": None,
+    }.items(),
 )
-def test_typed_track_lists_lose_their_numbers_and_no_more(lines, tracks):
-    markup = f'<div class="track-list"><div class="indent"><div>{lines}</div></div></div>'
-    assert with_tracks(markup) == (tracks or lines.split("<br>"))
-
-
-def test_tracks_in_the_player_layout():
-    song = '<li class="song-item"><div class="col song-name-short"{}><span>{}</span></div></li>'
-    songs = song.format(' data-title="A long name"', "A lo...") + song.format("", "晴天")
-    assert with_tracks(f'<div class="song-items-wrapper"><ul>{songs}') == ["A long name", "晴天"]
-
-
-def test_an_album_may_say_anything_without_being_a_block_or_gone():
-    page = album_page(1, make_album(1, 10) | {"title": "检测到有异常请求 页面不存在"})
-    assert douban.block_page(page) is None
-    assert douban.album(page, url(1)).title == "检测到有异常请求 页面不存在"
-
-
-@pytest.mark.parametrize(
-    "page",
-    [
-        "检测到有异常请求从你的 IP 发出",
-        "<script>window.location.href='https://sec.douban.com/a?c=1'</script>",
-        '<p>载入中 ...</p><form name="sec" id="sec" method="POST" action="/c"></form>',
-        list_page([], "/tag/x?start=20"),
-    ],
-)
-def test_block_pages_are_known(page):
-    assert douban.block_page(page)
-
-
-@pytest.mark.parametrize("words", ["页面不存在", "条目不存在", "豆瓣不收录", "根据相关法律法规"])
-def test_a_page_that_says_it_is_gone_is_gone(words):
-    page = f"<title>豆瓣</title><p>呃…{words}</p><script>location.href='/'</script>"
-    assert douban.block_page(page) is None
-    with pytest.raises(Gone):
-        douban.album(page, url(1))
-
-
-def test_an_unknown_page_is_no_album():
-    with pytest.raises(UnknownLayout):
-        douban.album("<h1>豆瓣音乐</h1><p>欢迎</p>", url(1))
+def test_typed_track_lists_keep_the_names_and_nothing_else(typed, names):
+    lines = typed.split("|")
+    assert tracks.names(lines, [False] * len(lines)) == (names or typed).split("|")
 
 
 @pytest.mark.parametrize(
@@ -147,10 +111,9 @@ def test_real_pages_give_their_expected_values_through_a_crawl(project, web):
         assert {name: album[name] for name in expected} == expected
 
 
-def test_the_real_tag_page_seeds_its_albums_and_the_real_challenge_is_a_block(project, web):
+def test_the_real_tag_page_seeds_its_albums(project, web):
     folder = shared("pages/douban")
     web.page("https://music.douban.com/tag/民谣", (folder / "tag-minyao.html").read_bytes())
     project.crawl("douban_albums", start="https://music.douban.com/tag/民谣")
-    assert len(web.fetched("/subject/")) == 20
-    assert len(web.fetched("start=20")) == 1
-    assert douban.block_page((folder / "block-pow-challenge.html").read_text())
+    assert len({hit.url for hit in web.fetched("/subject/")}) == 20
+    assert web.fetched("start=20")

@@ -7,7 +7,10 @@ from datetime import datetime
 import pytest
 
 from albumcrawl.errors import Gone, Skipped
-from albumcrawl.parsers import article, netease, refusals, times
+from albumcrawl.parsers import articles, times
+from albumcrawl.parsers.articles import netease
+from albumcrawl.parsers.articles.page import Page
+from albumcrawl.utils.challenges import challenge
 from tests.harness import shared
 from tests.web.news import TEXT, article_page, story_page
 
@@ -18,29 +21,7 @@ DISCLAIMER = (
 
 
 def parse(html):
-    return article.parse(html, "https://example.test/a", NOW)
-
-
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    {
-        "11月14日": "2025-11-14T00:00:00+08:00",
-        "1月5日 03:10": "2026-01-05T03:10:00+08:00",
-        "2月29日": "2024-02-29T00:00:00+08:00",
-        "昨天09:27": "2026-01-04T09:27:00+08:00",
-        "今天": "2026-01-05T00:00:00+08:00",
-        "2分鐘前": "2026-01-05T03:58:00+08:00",
-        "5小时前": "2026-01-04T23:00:00+08:00",
-        "2023年8月9日": "2023-08-09T00:00:00+08:00",
-        "2024年05月10日 下午3:05": "2024-05-10T15:05:00+08:00",
-        "2024-05-10T06:58:01.5Z": "2024-05-10T06:58:01+00:00",
-        "2024-13-45": None,
-        "": None,
-    }.items(),
-)
-def test_times(text, expected):
-    found = times.parse(text, NOW)
-    assert (found and found.isoformat()) == expected
+    return articles.parse(Page(html, "https://example.test/a"), NOW)
 
 
 def test_a_short_article_beats_a_long_disclaimer_and_its_comments():
@@ -94,15 +75,15 @@ def test_a_page_that_is_no_article_is_skipped(body):
 def test_not_found_and_challenge_pages_are_known_by_their_whole_title():
     with pytest.raises(Gone):
         parse(article_page("抱歉，您访问的页面不存在"))
-    assert refusals.challenge(b"<html><title>Just a moment...</title>", "")
-    assert refusals.challenge("<html><title>百度安全验证</title>".encode(), "")
+    assert challenge(b"<html><title>Just a moment...</title>", "")
+    assert challenge("<html><title>百度安全验证</title>".encode(), "")
     for title in ("404名学生参加了考试", "网站为什么要做安全验证"):
         assert parse(article_page(title)).title == title
-        assert not refusals.challenge(article_page(title).encode(), "")
+        assert not challenge(article_page(title).encode(), "")
 
 
 def test_neteases_own_layout():
-    found = netease.article(story_page(1), "https://www.163.com/a")
+    found = netease.article(Page(story_page(1), "https://www.163.com/a"))
     assert (found.title, found.source, found.text) == ("新闻1", "练习日报", TEXT.format(1))
 
 

@@ -44,7 +44,7 @@ def test_all_albums_arrive_once_a_block_or_an_outage_lifts(project, web, reply):
     block(web, reply, after=40, seconds=1.5)
     assert "Pausing" in project.crawl("douban_albums", start=url(0)).err
     assert_whole(project, 100)
-    assert len(web.fetched()) < 100 + 45  # those in flight, then single probes
+    assert len(web.fetched()) < 100 + 75  # those in flight, twice for a hang-up; then single probes
     assert not web.fetched("sec.douban.com")
 
 
@@ -54,9 +54,9 @@ def test_a_block_that_outlasts_every_try_exits_1_and_the_next_run_resumes(projec
     settings = {"BACKOFF_MAX_TRIES": 4, "BACKOFF_STEP": 0.3, "HOST_RATE": 10}
     run = project.crawl("douban_albums", start=url(0), status=1, **settings)
     assert "blocked" in run.err.splitlines()[-1]
-    refused = [hit.at for hit in web.hits if hit.status == 403][-4:]
-    for tries, (earlier, later) in enumerate(itertools.pairwise(refused), 1):
-        assert later - earlier >= tries * 0.3 - 0.05
+    refused = [hit.at for hit in web.hits if hit.status == 403]
+    gaps = [later - earlier for earlier, later in itertools.pairwise(refused)]
+    assert all(gap >= 0.3 * tries - 0.05 for tries, gap in enumerate(sorted(gaps)[-3:], 1))
     status = project.status(status=1)
     assert (status["state"], status["failed"], status["done"]) == ("failed", 0, 1)
     web.faults.clear()

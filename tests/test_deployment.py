@@ -14,6 +14,7 @@ from urllib.parse import urlencode
 import pytest
 import yaml
 
+from benchmarks.__main__ import PARTS
 from tests.harness import ROOT, Run, clean_environment, free_port, wait_for
 from tests.web.douban import Douban, url
 
@@ -64,7 +65,6 @@ def test_deploy_schedule_cancel_and_schedule_again(project, web, checkout, tmp_p
     config.write_text(config.read_text().replace("6800", str(port)))
     run(BIN / "scrapyd-deploy", cwd=checkout)
     assert_has_package_data(next(home.rglob("*.egg")))
-    assert "REDIS_URL is not set" in log_at_end(api("schedule", spider="douban_albums")["jobid"])
 
     redis = ("setting", f"REDIS_URL={project.env['REDIS_URL']}")
     job = api("schedule", redis, ("setting", "HOST_RATE=10"), spider="douban_albums", start=url(0))
@@ -110,4 +110,6 @@ def test_compose_has_passwords_and_only_loopback_ports():
 def test_every_part_of_the_benchmark_runs():
     if not importlib.util.find_spec("crawlee"):
         pytest.skip("the dependency group `benchmark` is not installed")
-    assert "Against stock" in run(sys.executable, "-m", "benchmarks", "--quick", cwd=ROOT)
+    assert "Against stock" in run(
+        sys.executable, "-m", "benchmarks", "--quick", *PARTS.keys() - {"soak"}, cwd=ROOT
+    )

@@ -10,7 +10,8 @@ from scrapy.settings import Settings
 from scrapy.spiderloader import SpiderLoader
 
 from albumcrawl.config import Config
-from albumcrawl.parsers.search import Site
+from albumcrawl.engine.checks import NOT_USED
+from albumcrawl.spiders.keyword_search.site import Site
 from tests.harness import ROOT, Run, clean_environment
 from tests.web import blogs, news
 from tests.web.douban import Douban
@@ -33,8 +34,9 @@ def blocks(text, language):
 
 
 def assert_documents(table, model):
-    assert table.keys() == model.model_fields.keys()
-    for name, field in model.model_fields.items():
+    fields = {f.alias or name: f for name, f in model.model_fields.items() if not f.exclude}
+    assert table.keys() == fields.keys()
+    for name, field in fields.items():
         if isinstance(field.default, str | int | float):
             assert (
                 str(field.default).strip().lower()
@@ -42,9 +44,7 @@ def assert_documents(table, model):
             ), name
 
 
-@pytest.mark.parametrize(
-    "name", ["douban_albums", "netease_news", "keyword_search", "rss_discovery", "site"]
-)
+@pytest.mark.parametrize("name", sorted(SPIDERS.list()))
 def test_each_spiders_arguments(name):
     assert_documents(first_table(doc("spiders.md"), name), SPIDERS.load(name).Args)
 
@@ -52,6 +52,10 @@ def test_each_spiders_arguments(name):
 def test_the_settings_and_the_keys_of_a_sites_file():
     assert_documents(first_table(doc("settings.md"), "Settings"), Config)
     assert_documents(first_table(doc("adding-a-site.md"), "Keys"), Site)
+
+
+def test_every_setting_that_has_no_effect_is_named():
+    assert [name for name in NOT_USED if f"`{name}`" not in doc("addon.md")] == []
 
 
 def test_links_between_pages():
@@ -76,11 +80,12 @@ def test_adding_a_site_both_ways(project, web, checkout):
     row = '<li class="book"><a href="/book/1">活着</a><span class="author">余华</span></li>'
     pages = {"/": row, "/search?q=%E5%B0%8F%E8%AF%B4&page=1": row, "/book/1": book}
     blogs.site(web, "https://books.example.cn", pages)
-    search, generate, crawl = (
+    trial, search, generate, crawl = (
         line.split() for line in re.findall(r"(?m)^uv run scrapy (.*)", text)
     )
 
     (checkout / "books.yaml").write_text(blocks(text, "yaml")[0])
+    assert "余华" in project.run(*trial, MONGO_URI="mongodb://127.0.0.1:1").out
     project.run(*search)
     assert project.count("listings", title="活着", author="余华", price=28.5, keywords="小说") == 1
 
@@ -121,7 +126,7 @@ def test_an_ordinary_scrapy_spider_gets_the_frontier_too(project, web, tmp_path)
     )
     proxy = web.add_proxy()
     project.crawl("plain", *options, colour="red", proxy=proxy.url)
-    assert [hit.path for hit in web.hits if hit.port == proxy.port] == ["/far"]
+    assert {hit.path for hit in web.hits if hit.port == proxy.port} == {"/far"}
     assert (project.count("plain", colour="red"), project.count("plain", lost=True)) == (2, 1)
     [post] = web.fetched("/form")
     assert (post.method, post.headers["x-a"], post.body) == ("POST", "b", b"c=d")

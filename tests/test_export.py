@@ -3,18 +3,20 @@
 import base64
 import csv
 import json
+import sqlite3
 import urllib.request
-from contextlib import suppress
+from contextlib import closing, suppress
 from datetime import UTC, datetime
 
 import openpyxl
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from albumcrawl import services
+from albumcrawl.engine import conda
+from albumcrawl.engine.storage import query
+from albumcrawl.engine.storage.store import Store
 from albumcrawl.errors import BadInput
-from albumcrawl.storage import query
-from albumcrawl.storage.files import replacing
+from albumcrawl.utils.files import replacing
 from tests.harness import Run, clean_environment, free_port, wait_for
 from tests.web import news
 from tests.web.douban import Douban, url
@@ -103,7 +105,7 @@ def test_crawl_outputs_are_as_safe(project, web, tmp_path):
 
 
 def test_couchdb_gets_each_record_once_however_often_it_is_sent(project, tmp_path):
-    folder = services.install("couchdb", "3", "skip this test") / "lib/couchdb"
+    folder = conda.install("couchdb", "3", "skip this test") / "lib/couchdb"
     port, settings = free_port(), tmp_path / "local.ini"
     settings.write_text(
         f"[couchdb]\nsingle_node = true\ndatabase_dir = {tmp_path}\nview_index_dir = {tmp_path}\n"
@@ -164,3 +166,44 @@ def test_the_report_weighs_ratings_and_keeps_page_text_as_text(project, web, tmp
 
     project.run("export", "rankings", tmp_path / "r.txt", "--sort", "category:desc,rank")
     assert (tmp_path / "r.txt").read_text().splitlines()[0] == f"新闻0\t{news.story_url(0)}"
+
+
+TYPED = [
+    {
+        "_id": "1",
+        "title": "夜航",
+        "rating": 9,
+        "tags": ["a"],
+        "published": datetime(2026, 2, 1, tzinfo=UTC),
+    },
+    {"_id": "2", "title": "It's", "rating": 8.5, "tags": [], "shares": {"5": 1.5}, "count": 3},
+]
+
+
+def test_sqlite_and_parquet_are_typed(project, tmp_path):
+    project.db.things.insert_many(TYPED)
+    project.run("export", "things", tmp_path / "t.sqlite")
+    sql = "SELECT rating, count, tags, json_extract(shares, '$.5'), date(published) FROM things"
+    with closing(sqlite3.connect(tmp_path / "t.sqlite")) as database:
+        rows = database.execute(sql)
+        assert list(rows) == [(9.0, None, '["a"]', None, "2026-02-01"), (8.5, 3, "[]", 1.5, None)]
+    parquet = pytest.importorskip("pyarrow.parquet")
+    project.run("export", "things", tmp_path / "t.parquet")
+    assert parquet.read_table(tmp_path / "t.parquet").to_pylist()[0] == TYPED[0] | {
+        "shares": None,
+        "count": None,
+    }
+
+
+def test_a_filter_is_read_as_the_mongo_shell_reads_it(project):
+    project.db.things.insert_many(TYPED)
+    store = Store(project.env["MONGO_URI"], project.db.name)
+    for text, expected in {
+        '{published: {$gte: ISODate("2026-01-01")}}': ["1"],
+        "{published: {$gte: '2026-01-01', $lt: new Date('2026-02-01T09:00:00+08:00'),},}": ["1"],
+        "{published: {$gt: new Date(Date.now() - 36500 * 86400 * 1000)}}": ["1"],
+        r"{$or: [{title: /^it[/']s$/i}, {title: 'It\'s'}], count: NumberInt(3)}": ["2"],
+        '{title: "2026-01-01"}': [],
+    }.items():
+        wanted = query.with_dates(store, "things", query.document(text, "filter"))
+        assert project.db.things.distinct("_id", wanted) == expected, text

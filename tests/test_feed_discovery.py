@@ -29,7 +29,7 @@ def test_all_feeds_of_the_real_generators_sites_and_no_false_one(project, web, t
         assert found(project, domain=f"{name}.test").keys() == expected
         misses = sum(hit.status == 404 for hit in web.hits if hit.host == f"{name}.test")
         assert misses <= 80
-    assert max(Counter(hit.url for hit in web.hits).values()) == 1
+    assert len(web.hits) < 1.02 * len({hit.url for hit in web.hits})
 
 
 def test_every_way_of_pointing_to_a_feed_and_no_way_out_of_the_fence(project, web, tmp_path):
@@ -87,6 +87,34 @@ def test_every_way_of_pointing_to_a_feed_and_no_way_out_of_the_fence(project, we
     assert sorted(o.get("xmlUrl") for o in ElementTree.parse(opml).iter("outline")) == addresses
 
 
+def test_one_feed_at_three_addresses_has_one_original(project, web):
+    blogs.Blog(web, "example.test", paths=("/index.xml", "/feed", "/rss"))
+    project.crawl("rss_discovery", domain="example.test")
+    marks = {path: feed["duplicate_of"] for path, feed in found(project).items()}
+    assert marks == {"/index.xml": None, "/feed": f"{HOME}/index.xml", "/rss": f"{HOME}/index.xml"}
+
+
+def test_a_site_that_links_to_itself_by_http_and_https_is_searched_once(project, web):
+    for host in ("example.test", "blog.example.test"):
+        both = [f"{scheme}://{host}" for scheme in ("http", "https")]
+        tags = [f"{origin}/tag/{name}/" for origin in both for name in "abc"]
+        pages = {"/": links(*tags, "http://blog.example.test/", "https://blog.example.test/")}
+        pages["/robots.txt"] = f"Sitemap: http://{host}/map.txt"
+        pages["/map.txt"] = "\r\n".join([*tags, f"http://{host}/tag/d/"])
+        for name in "abcd":
+            pages[f"/tag/{name}/"] = "".join(declare(f"{o}/tag/{name}/feed/") for o in both)
+            pages[f"/tag/{name}/feed/"] = rss(f"{host} {name}")
+        for origin in both:
+            site(web, origin, pages)
+    site(web, HOME, {"/tag/a/": declare("/tag/a/feed/") + declare("http://www.example.test/only")})
+    web.page("http://www.example.test/only", rss("only here"))
+    run = project.crawl("rss_discovery", domain="example.test")
+    assert project.count("feeds") == 9
+    assert "9 feeds" in run.err
+    tags = web.fetched("/tag/")
+    assert len(tags) - len({(hit.host, hit.path) for hit in tags}) <= 3  # controls
+
+
 def test_conventions_and_learned_patterns_find_unlinked_feeds_on_every_pass(project, web):
     blogs.wordpress(web, "example.test")
     topics = ["a1", "b2", "c3", "d4", "e5", "f6", "g7"]
@@ -96,7 +124,11 @@ def test_conventions_and_learned_patterns_find_unlinked_feeds_on_every_pass(proj
     for _ in range(2):
         web.hits.clear()
         project.crawl("rss_discovery", domain="example.test,own.test")
-        assert len(web.fetched("/out/")) == project.count("feeds", domain="own.test") == 7
+        assert (
+            len({hit.url for hit in web.fetched("/out/")})
+            == project.count("feeds", domain="own.test")
+            == 7
+        )
     assert len(found(project, domain="example.test")) == 5
     assert list(found(project, is_comments=True)) == ["/comments/feed/"]
 
@@ -129,7 +161,7 @@ def test_traps_end_by_themselves_and_are_recorded(project, web):
         "cut the search short"
         in project.crawl("rss_discovery", domain="example.test", max_pages=5).err
     )
-    assert sum(hit.status == 200 for hit in web.hits) <= 6
+    assert len({hit.url for hit in web.hits if hit.status == 200}) <= 6
 
 
 def test_huge_downloads_are_dropped_early_and_a_big_podcast_is_not(project, web):

@@ -1,18 +1,22 @@
-"""Telling feeds from other files."""
+"""The feed parser's rules. Whole files are in cases/feeds and cases/links."""
 
 import csv
 from datetime import UTC, datetime
 
 import pytest
 
-from albumcrawl import traps
-from albumcrawl.parsers import feeds
+from albumcrawl.errors import Skipped
+from albumcrawl.parsers import feeds, links
+from albumcrawl.spiders.common import traps
 from tests.harness import shared
-from tests.web.blogs import atom, rss
+from tests.web import blogs
+from tests.web.blogs import rss, rss_of
 
 
-def parse(text, url="https://example.test/feed"):
-    return feeds.parse(text.encode() if isinstance(text, str) else text, "", url)
+def parse(text, whole=False):
+    return feeds.parse(
+        text.encode() if isinstance(text, str) else text, "", "https://example.test/feed", whole
+    )
 
 
 def test_every_saved_file_is_judged_rightly():
@@ -23,38 +27,53 @@ def test_every_saved_file_is_judged_rightly():
             assert (found and (found.format, found.title or "")) == expected, row["file"]
 
 
-@pytest.mark.parametrize(
-    "body",
-    [
-        rss("新闻").replace("?>", ' encoding="gb2312"?>').encode("gbk"),
-        rss("新闻").encode("utf-16"),
-        rss("新闻").encode("utf-16-be"),
-        "<br />\n<b>Warning</b>: x in <b>a.php</b><br />\n" + rss("新闻"),
-        rss("新闻")[:-10],
-        atom("新闻"),
-        '{"version": "https://jsonfeed.org/version/1.1", "title": "新闻", "items": [{"id": "1"}]}',
-    ],
-)
-def test_feeds_in_any_encoding_and_state(body):
-    assert (parse(body).title, parse(body).entry_count) == ("新闻", 1)
+def test_every_saved_feed_gives_all_its_entries():
+    with shared("feeds/index.tsv").open() as index:
+        rows = list(csv.DictReader(index, delimiter="\t", quoting=csv.QUOTE_NONE))
+    for row in (row for row in rows if row["is_feed"] == "1"):
+        entries = parse(shared(f"feeds/{row['file']}").read_bytes(), whole=True).entries
+        assert len(entries) == int(row["entry_count"]), row["file"]
+        assert all(entry.url or entry.content for entry in entries), row["file"]
+
+
+def test_json_nested_past_all_reason_is_no_feed():
+    assert parse('{"a":' * 100_000) is None
 
 
 @pytest.mark.parametrize(
-    "body",
+    ("written", "title", "utc"),
     [
-        "",
-        '{"id": 7}',
-        '{"a":' * 100_000,
-        f"<html><body><pre>{rss('x')}</pre>",
-        "<urlset><url><loc>https://example.test/</loc></url></urlset>",
-        '<opml><body><outline xmlUrl="https://example.test/feed"/></body></opml>',
-        '<entry xmlns="http://www.w3.org/2005/Atom"><title>x</title></entry>',
-        '<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#"/>',
+        ("Tue, 05 Mar 2024 15:20:00", "新闻", "07:20"),
+        ("Tue, 05 Mar 2024 15:20:00 GMT+8", "新闻", "07:20"),
+        ("Tue, 05 Mar 2024 15:20:00 CST", "新闻", "07:20"),
+        ("星期二, 05 三月 2024 15:20:00", "新闻", "07:20"),
+        ("2024-03-05 15:20:00", "新闻", "07:20"),
+        ("1709623200", "新闻", "07:20"),
+        ("Tue, 05 Mar 2024 15:20:00 CST", "News", "21:20"),
+        ("Tue, 05 Mar 24 15:20:00 -0100", "News", "16:20"),
     ],
-    ids=range(8),
 )
-def test_other_files_are_no_feeds(body):
-    assert parse(body) is None
+def test_a_time_is_chinas_unless_the_feed_says_otherwise(written, title, utc):
+    [entry] = parse(rss_of([{"pubDate": written}], title)).entries
+    assert entry.published == datetime.fromisoformat(f"2024-03-05T{utc}Z")
+
+
+@pytest.mark.parametrize(
+    ("title", "is_comments"),
+    {
+        "青溪商业评论": False,
+        "青溪的评论": True,
+        "青溪 » 评论": True,
+        "Comments on: x": True,
+    }.items(),
+)
+def test_a_review_is_no_feed_of_comments(title, is_comments):
+    assert feeds.describe(parse(rss(title)), "https://a.test/feed")["is_comments"] == is_comments
+
+
+def test_every_link_of_a_page_is_read():
+    page = links.in_page(blogs.links(*(f"/{n}" for n in range(12_000))), "https://a.test/")
+    assert len(page.links) == 12_000
 
 
 def test_entities_read_no_file_and_do_not_expand(tmp_path):
@@ -68,8 +87,15 @@ def test_entities_read_no_file_and_do_not_expand(tmp_path):
 
 
 def test_a_long_feed_has_all_its_entries_counted():
-    found = parse(rss("Podcast", [f"https://example.test/{n}" for n in range(3000)]))
-    assert (found.entry_count, found.last_entry) == (3000, datetime(2024, 6, 3, 8, tzinfo=UTC))
+    podcast = rss("Podcast", [f"https://example.test/{n}" for n in range(1000)])
+    found = feeds.describe(parse(podcast), "https://a.test/feed")
+    assert (found["entry_count"], found["last_entry"]) == (
+        1000,
+        datetime(2024, 6, 3, 8, tzinfo=UTC),
+    )
+    assert len(parse(podcast, whole=True).entries) == 1000
+    with pytest.raises(Skipped, match="20,000 entries"):
+        parse(rss_of([{}] * 20_001), whole=True)
 
 
 def test_urls_of_one_shape_are_grouped():

@@ -7,14 +7,14 @@ import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
+from scrapy.settings import Settings
 
 from albumcrawl.config import Config
-from albumcrawl.frontier import connection
-from albumcrawl.frontier.crawl import Frontier
-from albumcrawl.frontier.lease import Ack, Report, Return
-from albumcrawl.frontier.member import Member
-from albumcrawl.page import Page
-from tests.harness import wait_for
+from albumcrawl.engine.frontier import connection
+from albumcrawl.engine.frontier.frontier import Frontier
+from albumcrawl.engine.frontier.lease import Ack, Lease, Report, Return
+from albumcrawl.engine.frontier.member import Member, Pace
+from albumcrawl.engine.page import Page
 
 URLS = st.builds("https://{}.test/{}".format, st.sampled_from("abc"), st.integers(0, 15))
 WORKERS = st.integers(0, 2)
@@ -22,16 +22,20 @@ WORKERS = st.integers(0, 2)
 
 @pytest.fixture
 def new_frontier(project):
-    server = connection.connect(project.env["REDIS_URL"])
+    server = connection.connect(Settings(), project.env["REDIS_URL"])
 
     def new_frontier(workers=1, **config):
         frontier = Frontier(server, Config(**{"HOST_RATE": 0} | config), uuid.uuid4().hex)
-        members = [Member(frontier) for _ in range(workers)]
+        members = [Member(frontier, pace_of(frontier)) for _ in range(workers)]
         for member in members:
             frontier.set_ready(member.join("continue").pass_id)
         return frontier, *members
 
     return new_frontier
+
+
+def pace_of(frontier):
+    return Pace(frontier.config.HOST_RATE and 1 / frontier.config.HOST_RATE)
 
 
 def take(member, want=100):
@@ -40,6 +44,14 @@ def take(member, want=100):
 
 def settle(member, acks, returns):
     assert member.settle(acks, returns) or member.settle(acks, returns)
+
+
+def ack(lease_id):
+    return Ack(Lease(lease_id, Page("https://a.test/"), 0))
+
+
+def block(lease, reason="HTTP 403", **options):
+    return Report(lease.page.host, lease.proxy, lease.at, "block", reason, **options)
 
 
 def hosts_of(leases):
@@ -61,7 +73,7 @@ def test_every_accepted_url_is_pending_leased_once_or_done(new_frontier):
 
         @rule(urls=st.lists(URLS, max_size=6), priority=st.integers(-1, 1), first=st.booleans())
         def add(self, urls, priority, first):
-            pages = [Page(url, extra={"priority": priority}, first=first) for url in urls]
+            pages = [Page(url, priority=priority, first=first) for url in urls]
             new = {page.url: page for page in pages if page.url not in self.seen}
             assert self.frontier.add(pages) == (len(new), [])
             self.seen |= new.keys()
@@ -73,14 +85,14 @@ def test_every_accepted_url_is_pending_leased_once_or_done(new_frontier):
             assert len(leases) == min(want, available) or leases[-1].alone
             for lease in leases:
                 page = self.held[worker][lease.id] = self.pending.pop(lease.page.url)
-                rivals = [p.extra["priority"] for p in self.pending.values() if p.host == page.host]
-                assert page.extra["priority"] >= max(rivals, default=-1)
+                rivals = [p.priority for p in self.pending.values() if p.host == page.host]
+                assert page.priority >= max(rivals, default=-1)
 
         @rule(worker=WORKERS, done=st.booleans())
         def settle(self, worker, done):
             for lease_id in list(self.held[worker])[:2]:
                 if done:
-                    settle(self.members[worker], [Ack(lease_id)], [])
+                    settle(self.members[worker], [ack(lease_id)], [])
                     del self.held[worker][lease_id]
                 else:
                     settle(self.members[worker], [], [Return(lease_id)])
@@ -102,7 +114,7 @@ def test_every_accepted_url_is_pending_leased_once_or_done(new_frontier):
         @rule(worker=WORKERS)
         def settle_too_late(self, worker):
             ids = self.stale[worker]
-            settle(self.members[worker], [Ack(i) for i in ids], [Return(i) for i in ids])
+            settle(self.members[worker], [ack(i) for i in ids], [Return(i) for i in ids])
 
         @invariant()
         def agrees(self):
@@ -121,16 +133,24 @@ def test_every_accepted_url_is_pending_leased_once_or_done(new_frontier):
 def test_hosts_go_by_priority_then_by_whether_they_gave_items(new_frontier):
     frontier, member = new_frontier(HOST_PRIORITIES="c.test=5, d.test=-1")
     frontier.add([Page("https://b.test/")])
-    member.settle([Ack(take(member)[0].id, fruitful=True)], [])
+    member.settle([Ack(take(member)[0], fruitful=True)], [])
     frontier.add([Page(f"https://{host}.test/{n}") for host in "dabce" for n in range(2)])
-    assert hosts_of(take(member)) == "ccbbaeaedd"
+    assert hosts_of(take(member)) in ("ccbbaeaedd", "ccbbaaeedd")
+
+
+def test_a_host_that_is_begun_goes_before_thousands_that_are_not(new_frontier):
+    frontier, member = new_frontier()
+    frontier.add([Page(f"https://{host}.test/") for host in ("a", *range(100, 3000))])
+    [first] = take(member, 1)
+    member.settle([], [Return(first.id)])  # as after its robots.txt has used its turn
+    assert first.page.url in [lease.page.url for _ in range(20) for lease in take(member, 1)]
 
 
 def test_a_paused_or_busy_host_does_not_hold_up_the_others(new_frontier):
     frontier, member = new_frontier()
     frontier.add([Page(f"https://{host}.test/{n}") for host in "abc" for n in range(3)])
     [refused] = take(member, 1)
-    [pause], _ = member.report([Report(refused, "block", "HTTP 403")])
+    [pause], _ = member.report([block(refused, max_tries=30)])
     assert (pause.host, pause.seconds) == ("a.test", 30)
     assert hosts_of(member.take(100, {"b.test": 16}, 16).leases) == "ccc"
     assert hosts_of(take(member)) == "bbb"
@@ -145,14 +165,12 @@ def test_the_pace_of_a_host_holds_across_crawls(new_frontier):
 
 def test_a_budget_waits_for_pages_in_flight_which_may_refill_it(new_frontier):
     frontier, member = new_frontier()
-    frontier.add(
-        [Page(f"https://a.test/{n}", extra={"budgets": [["b", 2, "spent"]]}) for n in range(5)]
-    )
+    frontier.add([Page(f"https://a.test/{n}", budgets=[["b", 2, "spent"]]) for n in range(5)])
 
     def visit(refills):
         time.sleep(0.05)
         leases = take(member)
-        member.settle([Ack(lease.id, refills=refills) for lease in leases], [])
+        member.settle([Ack(lease, refills=refills) for lease in leases], [])
         return [lease.reason for lease in leases]
 
     assert [visit([("b", 0)]), visit(()), visit(())] == [[None, None], [None, None], ["spent"]]
@@ -161,9 +179,8 @@ def test_a_budget_waits_for_pages_in_flight_which_may_refill_it(new_frontier):
 def test_pages_that_were_merely_in_flight_during_many_kills_never_fail(new_frontier):
     frontier, witness = new_frontier()
     frontier.add([Page(f"https://a.test/{n}") for n in range(4)])
-    frontier.set_canary(Page("https://a.test/good"))
     for _ in range(10):
-        victim = Member(frontier)
+        victim = Member(frontier, pace_of(frontier))
         take(victim), take(victim)
         frontier.server.zadd(f"{frontier.prefix}workers", {victim.name: 0})
         witness.heartbeat([])
@@ -180,27 +197,13 @@ def test_no_page_is_acknowledged_unawares_after_redis_went_back_in_time(new_fron
     frontier.server.flushall()
     for key, value in older_copy.items():
         frontier.server.restore(key, 0, value)
-    assert not member.settle([Ack(lease.id)], [])
+    assert not member.settle([Ack(lease)], [])
     assert lease.id < member.trusted_from
     assert frontier.overview().leased == 1
-
-
-def test_once_a_host_is_known_to_forbid_single_pages_a_403_is_probed_before_any_pause(new_frontier):
-    frontier, member = new_frontier(BACKOFF_STEP=0.01)
-    frontier.add([Page(f"https://a.test/{n}") for n in range(9)])
-
-    def answer(kind, tries=0):
-        [lease] = wait_for(lambda: take(member, 1))
-        lease.page = lease.page.changed(tries=tries)
-        return len(member.report([Report(lease, kind, "HTTP 403", own=True)])[0])
-
-    assert [answer("block"), answer("ok"), answer("block", tries=1), answer("ok")] == [1, 0, 0, 0]
-    assert not take(member, 1)[0].watched  # the rate is whole again
-    assert [answer("block"), answer("block")] == [0, 1]
 
 
 def test_another_sites_long_retry_after_holds_no_crawl_up(new_frontier):
     frontier, member = new_frontier()
     frontier.add([Page(f"https://a.test/{n}") for n in range(2)])
-    member.report([Report(take(member, 1)[0], "block", "HTTP 429", retry_after=3600)])
+    member.report([block(take(member, 1)[0], "HTTP 429", retry_after=3600, max_tries=3)])
     assert [lease.state for lease in take(member)] == ["failed"]

@@ -6,9 +6,9 @@ import time
 
 import pytest
 
+from albumcrawl.engine.frontier.proxies import proxy_url
+from albumcrawl.engine.middlewares.cookiefile import read_cookies
 from albumcrawl.errors import BadInput
-from albumcrawl.frontier.proxies import proxy_url
-from albumcrawl.middlewares.cookiefile import read_cookies
 from tests.harness import wait_for
 from tests.test_backoff import assert_whole
 from tests.web import Reply

@@ -2,12 +2,12 @@
 
 import pytest
 
-from albumcrawl import userfiles
 from albumcrawl.errors import BadInput
-from albumcrawl.parsers import douban
-from albumcrawl.search import keywords
-from albumcrawl.search.args import load_site
-from albumcrawl.search.keywords import Query
+from albumcrawl.spiders.douban_albums import parser as douban
+from albumcrawl.spiders.keyword_search import keywords
+from albumcrawl.spiders.keyword_search.args import load_site
+from albumcrawl.spiders.keyword_search.keywords import Query
+from albumcrawl.utils import userfiles
 from tests.test_articles import expected_values, saved_pages, shared
 
 CROSSED = """filters:

@@ -28,7 +28,8 @@ def test_each_run_adds_a_snapshot_and_fetches_only_new_articles(project, web):
     web.hits.clear()
     project.redis.flushall()
     project.crawl("netease_news", categories="科技")
-    assert [hit.url for hit in web.fetched("STORY")] == [story_url(21)]
+    # The one that gave nothing is asked for again.
+    assert {hit.url for hit in web.fetched("STORY")} == {story_url(3), story_url(21)}
     assert len(project.db.rankings.distinct("snapshot")) == 2
     for number in (8, 50):
         assert "科技" in project.db.articles.find_one({"url": story_url(number)})["categories"]

@@ -61,7 +61,7 @@ def test_reparse_mends_records_and_queues_new_links_with_no_network(project, web
     flawed = project.add_spider(
         tmp_path,
         """
-        from albumcrawl.spiders import douban_albums
+        from albumcrawl.spiders.douban_albums import spider as douban_albums
 
         class Flawed(douban_albums.DoubanAlbums):
             def parse(self, response):

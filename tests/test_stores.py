@@ -7,10 +7,10 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from albumcrawl import services
-from albumcrawl.items import Album
-from albumcrawl.storage import records
-from albumcrawl.storage.store import Store
+from albumcrawl.engine import servers as services
+from albumcrawl.engine.storage import records
+from albumcrawl.engine.storage.store import Store
+from albumcrawl.spiders.douban_albums.items import Album
 from tests.harness import wait_for
 from tests.test_backoff import assert_whole
 from tests.web.douban import HOST, Douban, url
@@ -23,7 +23,7 @@ def running(project, web):
     """A crawl that is a fifth done."""
     Douban(web, COUNT).delay = 0.1
     run = project.start_crawl("douban_albums", start=url(0), FRONTIER_LEASE_SECONDS=3)
-    wait_for(lambda: len(web.hits) > COUNT / 5)
+    wait_for(lambda: len(web.hits) > COUNT / 5 and project.count("pages"))
     return run
 
 
@@ -88,7 +88,7 @@ def test_redis_out_of_memory(project, running):
 
 
 def test_the_database_dropped_in_the_middle_of_a_crawl(project, running):
-    wait_for(lambda: project.count("albums") > 20)
+    wait_for(lambda: project.count("pages") > 20)
     project.db.client.drop_database(project.db.name)
     running.finish()
     assert_whole(project, COUNT)
@@ -105,7 +105,7 @@ def test_one_item_that_mongodb_refuses_fails_alone(project, web):
 
 def write(number, seen, **fields):
     album = Album(**{"url": url(number), "douban_id": str(number), "title": "x"} | fields)
-    return records.Write.of(album, ""), seen
+    return records.Write("albums", album.key, album.document(), seen, album, confirmed=True)
 
 
 def test_racing_writers_store_one_record_and_the_newest_copy_wins(project):
@@ -113,17 +113,18 @@ def test_racing_writers_store_one_record_and_the_newest_copy_wins(project):
 
     def save(age):
         seen = now - timedelta(seconds=age)
-        return records.save(store, [write(n, seen, rating=9 - age) for n in range(100)])
+        return records.save(store, [write(n, seen, rating=9 - age) for n in range(100)], now)
 
     with ThreadPoolExecutor(4) as pool:
-        assert list(pool.map(save, [2, 0, 3, 1])) == [{}] * 4
+        assert {r.fate for some in pool.map(save, [2, 0, 3, 1]) for r in some} <= records.STORED
     assert project.count("albums") == project.count("albums", rating=9) == 100
 
 
 def test_values_that_bson_cannot_hold_cost_only_their_own_item(project):
     store, now = Store(project.env["MONGO_URI"], project.db.name), datetime.now(UTC)
     batch = [write(0, now), write(1, now, rating_count=2**70), write(2, now, title="\ud800")]
-    assert records.save(store, [*batch, write(3, now, title="$title")]).keys() == {1, 2}
+    results = records.save(store, [*batch, write(3, now, title="$title")], now)
+    assert [result.fate for result in results] == ["new", "refused", "refused", "new"]
     assert sorted(project.db.albums.distinct("title")) == ["$title", "x"]
 
 

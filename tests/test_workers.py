@@ -55,7 +55,7 @@ def test_workers_share_the_work_and_the_rate_and_fetch_nothing_twice(project, we
 def test_a_block_seen_by_one_worker_pauses_all(project, web):
     Douban(web, 25)
     hold_until_live(project, web, 2)
-    block(web, Reply(status=403), after=10, seconds=0.01)
+    block(web, Reply(status=429), after=10, seconds=0.01)
     for run in start_workers(project, 2, HOST_RATE=10, BACKOFF_STEP=2):
         run.finish()
     assert max(b.at - a.at for a, b in itertools.pairwise(web.fetched()[5:])) > 1.5

@@ -10,29 +10,30 @@ from scrapy.utils.misc import load_object
 
 from albumcrawl import command
 from albumcrawl.args import split_commas
-from albumcrawl.batches import chunks
 from albumcrawl.errors import BadInput
+from albumcrawl.utils.batches import chunks
 
-FORMATS = ("jsonl", "json", "csv", "xlsx", "opml", "txt")
+FORMATS = ("jsonl", "json", "csv", "xlsx", "opml", "txt", "sqlite", "parquet")
 Documents = Iterable[dict[str, Any]]
 
 
 class Command(command.Command):
     def syntax(self) -> str:
-        return "<collection> <file or CouchDB URL> [--filter JSON] [--fields A,B] [--sort A:desc]"
+        return "<collection> <file or CouchDB URL> [--filter JSON] [--since 24h] [--fields A,B]"
 
     def short_desc(self) -> str:
-        return "Write a collection to JSON Lines, CSV, XLSX, OPML or text, or send it to CouchDB"
+        return "Write a collection to JSON Lines, CSV, XLSX, SQLite, Parquet, OPML, text or CouchDB"
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
         parser.add_argument("--filter", metavar="JSON", default="{}", help="a MongoDB filter")
+        parser.add_argument("--since", metavar="WHEN", help="first seen since: 24h, 7d or a date")
         parser.add_argument("--fields", metavar="A,B", default="", help="only these, in this order")
         parser.add_argument("--sort", metavar="A:desc,B", default="", help="the records' order")
         parser.add_argument("--limit", metavar="N", type=int, default=0, help="at most N records")
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
-        from albumcrawl.storage import query
+        from albumcrawl.engine.storage import query
 
         self.expect(args, 2, 2)
         collection, target = args
@@ -47,15 +48,22 @@ class Command(command.Command):
         needed = ["url"] if kind == "txt" else []
         query.check(self.store, collection, [*fields, *needed, *(name for name, _ in order)])
 
+        wanted = query.with_dates(self.store, collection, wanted)
+        if opts.since:
+            wanted = {"$and": [wanted, {"first_seen": {"$gte": command.moment(opts.since)}}]}
         documents = query.select(self.store, collection, wanted, order, opts.limit)
         if to_couchdb:
             count, target = _send(documents, collection, fields, target)
+        elif kind in ("sqlite", "parquet"):
+            from albumcrawl.output import tables
+
+            count = tables.write(documents, kind, collection, fields, Path(target))
         else:
             count = self._write(documents, kind, fields, target)
         print(f"Exported {count:,} {collection} to {target}.", file=sys.stderr)
 
     def _write(self, documents: Documents, kind: str, fields: list[str], target: str) -> int:
-        from albumcrawl.storage.files import replacing
+        from albumcrawl.utils.files import replacing
 
         assert self.settings is not None
         exporter_class = load_object(self.settings.getwithbase("FEED_EXPORTERS")[kind])
@@ -71,8 +79,8 @@ class Command(command.Command):
 
 
 def _send(documents: Documents, collection: str, fields: list[str], url: str) -> tuple[int, str]:
-    from albumcrawl.storage import couchdb
-    from albumcrawl.storage.exporters import JsonLines
+    from albumcrawl.output import couchdb
+    from albumcrawl.output.exporters import JsonLines
 
     database, chosen, count = couchdb.CouchDB(url), JsonLines(None, fields_to_export=fields), 0
     database.create()

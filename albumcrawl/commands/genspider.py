@@ -8,12 +8,25 @@ from pathlib import Path
 from scrapy.spiderloader import get_spider_loader
 from scrapy.utils.template import string_camelcase
 
-from albumcrawl import command, urls
+from albumcrawl import command
 from albumcrawl.errors import BadInput, Fatal
-from albumcrawl.items import COLLECTIONS
+from albumcrawl.utils import urls
 
 #: A spider's plain items go to the collection of its name, so these are taken.
-_TAKEN = (*COLLECTIONS, "pages", "runs", "crawls", "seeds", "options")
+_TAKEN = (
+    "albums",
+    "articles",
+    "rankings",
+    "search_results",
+    "listings",
+    "feeds",
+    "entries",
+    "pages",
+    "runs",
+    "crawls",
+    "seeds",
+    "options",
+)
 
 
 class Command(command.Command):

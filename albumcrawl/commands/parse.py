@@ -1,19 +1,71 @@
+import argparse
+import sys
 import warnings
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
-from scrapy import Spider
+from scrapy import Request, Spider
 from scrapy.commands import parse
 from scrapy.exceptions import ScrapyDeprecationWarning
 from scrapy.http import Response
 from twisted.internet.defer import Deferred
 
+from albumcrawl.args import SEEDLESS
+from albumcrawl.errors import Fatal, PageEnd
 from albumcrawl.links import Links, Refill
-from albumcrawl.page import pages_of
+from albumcrawl.spider import FrontierSpider
+
+#: Stands for the address where a site file is given in its place.
+_ITS_OWN = "https://site.invalid/"
 
 
 class Command(parse.Command):
-    """Scrapy's own, but it shows `Links` as the requests that they stand for."""
+    """Scrapy's own, but it takes a site file too, and shows `Links` as requests."""
+
+    def syntax(self) -> str:
+        return "[options] <url or site.yaml>"
+
+    def run(self, args: list[str], opts: argparse.Namespace) -> None:
+        if args and Path(args[0]).suffix.lower() in (".yaml", ".yml") and "://" not in args[0]:
+            opts.spargs["site"], args = args[0], args[1:]
+        if "site" in opts.spargs and not opts.spider:
+            opts.spider = "keyword_search"
+        if opts.spider == "keyword_search":
+            args = [_as_url(arg) for arg in args] or [_ITS_OWN]
+        try:
+            super().run(args, opts)
+        except Fatal as error:
+            print(error, file=sys.stderr)
+            self.exitcode = error.exit_status
+
+    def start_parsing(self, url: str, opts: argparse.Namespace) -> None:
+        """A trial needs no seeds, and may read a saved page."""
+        assert self.spidercls and self.crawler_process and self.settings
+        if not issubclass(self.spidercls, FrontierSpider):
+            super().start_parsing(url, opts)
+            return
+        arguments = self.spidercls.Args.parse(opts.spargs, context=SEEDLESS)
+        if url.startswith("file:"):
+            self.settings.set("DOWNLOAD_HANDLERS", {}, "cmdline")
+        self.pcrawler = self._create_crawler(self.spidercls)
+        self.crawler_process.crawl(self.pcrawler, arguments)
+        self.crawler_process.start()
+        if not self.first_response:
+            raise Fatal(self._failure or "No page was downloaded.")
+
+    _failure = ""
+
+    def prepare_request(self, spider: Spider, request: Request, opts: Any) -> Request:
+        if isinstance(spider, FrontierSpider):
+            request = spider.trial(None if request.url == _ITS_OWN else request.url)
+            request.errback = self._note_failure
+        return super().prepare_request(spider, request, opts)
+
+    def _note_failure(self, failure: Any) -> None:
+        answer = getattr(failure.value, "response", None)
+        cause = f"HTTP {answer.status}" if answer else failure.getErrorMessage()
+        self._failure = f"{failure.request.url} could not be had: {cause.rstrip('.')}."
 
     def run_callback(
         self, response: Response, callback: Any, cb_kwargs: Any = None
@@ -21,12 +73,27 @@ class Command(parse.Command):
         # Scrapy's command sets off this warning itself.
         warnings.filterwarnings("ignore", ".* returned a Deferred", ScrapyDeprecationWarning)
         output = super().run_callback(response, callback, cb_kwargs)
-        return output.addCallback(_expand, callback.__self__, response.url)
+        return output.addCallback(self._expand, callback.__self__, response)
+
+    def _expand(self, output: Iterable[Any], spider: Spider, response: Response) -> Iterator[Any]:
+        from albumcrawl.engine.middlewares.links import as_requests
+
+        count = 0
+        try:
+            for value in output or ():
+                count += 1
+                if isinstance(value, Links):
+                    yield from as_requests(value, spider, response)
+                elif not isinstance(value, Refill):
+                    yield value
+        except PageEnd as end:
+            print(f"{response.url} is {end.state}: {end}.", file=sys.stderr)
+            self.exitcode = int(end.state == "failed")
+        else:
+            if not count and spider.name == "keyword_search":
+                print("The file's `rows` match nothing with a `url` on this page.", file=sys.stderr)
+                self.exitcode = 1
 
 
-def _expand(output: Iterable[Any], spider: Spider, base: str) -> Iterator[Any]:
-    for value in output or ():
-        if isinstance(value, Links):
-            yield from (page.request(spider) for page in pages_of(value, spider, base))
-        elif not isinstance(value, Refill):
-            yield value
+def _as_url(given: str) -> str:
+    return Path(given).resolve().as_uri() if "://" not in given and Path(given).is_file() else given

@@ -13,8 +13,8 @@ class Command(command.Command):
         return "Show or change the proxy pool, also while crawls run"
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
-        from albumcrawl.frontier.proxies import ProxyPool, proxy_url, read_proxies
-        from albumcrawl.storage.crawls import proxies_required, require_proxies
+        from albumcrawl.engine.frontier.proxies import ProxyPool, proxy_url, read_proxies
+        from albumcrawl.engine.storage.crawls import proxies_required, require_proxies
 
         action = args[0] if args else None
         if action not in ("list", "add", "remove", "clear"):
@@ -25,7 +25,7 @@ class Command(command.Command):
             is_file = ":" not in word or Path(word).is_file()
             urls += read_proxies(Path(word)) if is_file else [proxy_url(word, f"Proxy {number}")]
 
-        pool = ProxyPool(self.server, self.config.MONGO_DATABASE)
+        pool = ProxyPool(self.stores.server, self.config.MONGO_DATABASE)
         if action == "add":
             require_proxies(self.store, True)
             pool.add(urls)

@@ -5,7 +5,7 @@ from albumcrawl import command
 from albumcrawl.errors import Fatal
 
 if TYPE_CHECKING:
-    from albumcrawl.worker.session import Session
+    from albumcrawl.engine.crawl import Crawl
 
 
 class Command(command.Command):
@@ -22,24 +22,23 @@ class Command(command.Command):
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
         self.expect(args, 1, 1)
-        sessions = self.sessions(args[0], opts.crawl)
-        if not sessions:
+        crawls = self.crawls(args[0], opts.crawl)
+        if not crawls:
             print(f"{args[0]} has no progress to forget.")
             return
-        pending = _pending(sessions)
-        visited = sum(sum(session.ledger.counts().values()) for session in sessions)
+        pending = _pending(crawls)
+        visited = sum(sum(crawl.ledger.counts().values()) for crawl in crawls)
         what = f"{visited:,} visited and {pending:,} pending pages of {opts.crawl or args[0]}"
         if not opts.yes and not _confirmed(f"Forget {what}? Items are kept. [y/N] "):
             raise Fatal("Nothing was reset. Answer y, or pass --yes.")
-        _pending(sessions)  # a worker may have started while we waited
-        for session in sessions:
-            session.frontier.epoch = session.crawl.reset()
-            session.frontier.forget_other_epochs()
+        _pending(crawls)  # a worker may have started while we waited
+        for crawl in crawls:
+            crawl.reset()
         print(f"Forgot {what}.")
 
 
-def _pending(sessions: "list[Session]") -> int:
-    overviews = [session.frontier.overview() for session in sessions]
+def _pending(crawls: "list[Crawl]") -> int:
+    overviews = [crawl.frontier.overview() for crawl in crawls]
     if live := sum(len(overview.workers) for overview in overviews):
         raise Fatal(f"Nothing was reset: {live} worker(s) are running. Stop them first.")
     return sum(overview.pending for overview in overviews)

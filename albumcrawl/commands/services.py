@@ -13,10 +13,10 @@ class Command(command.Command):
         return "Start or stop the private MongoDB and Redis, or print MongoDB's URI"
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
-        from albumcrawl import services
+        from albumcrawl.engine import servers as services
 
         self.expect(args, 1, 1)
-        home = self.config.ALBUMCRAWL_HOME
+        home, channel = self.config.ALBUMCRAWL_HOME, self.config.CONDA_CHANNEL
         if args == ["uri"]:
             print(self._shell_uri())
         elif args == ["start"]:
@@ -24,7 +24,7 @@ class Command(command.Command):
                 if getattr(self.config, server.setting):
                     print(f"{name}: not started, as {server.setting} is set", file=sys.stderr)
                 else:
-                    print(f"{name}: running at {services.start(name, home)}")
+                    print(f"{name}: running at {services.start(name, home, channel)}")
         elif args == ["stop"]:
             for name in services.SERVERS:
                 print(f"{name}: {'stopped' if services.stop(name, home) else 'was not running'}")
@@ -33,7 +33,7 @@ class Command(command.Command):
 
     def _shell_uri(self) -> str:
         """With the database in it, so that the shell opens on the results."""
-        scheme, _, rest = self.mongo_uri.partition("://")
+        scheme, _, rest = self.stores.mongo_uri.partition("://")
         address, _, options = rest.partition("?")
         hosts, _, login_database = address.partition("/")
         # The path also names where a user's login is kept, so that must be said another way.

@@ -3,13 +3,14 @@ import json
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
-from albumcrawl import command, wording
+from albumcrawl import command
 from albumcrawl.errors import BadInput, Fatal
+from albumcrawl.utils import wording
 
 if TYPE_CHECKING:
-    from albumcrawl.worker.session import Session
+    from albumcrawl.engine.crawl import Crawl
 
-RECENT_RUNS = 5
+RECENT_RUNS, SHOWN_SOURCES = 5, 20
 #: States that call for a person. They make the exit status 1.
 BAD_STATES = ("failed", "died")
 
@@ -19,7 +20,7 @@ class Command(command.Command):
         return "[spider] [--json]"
 
     def short_desc(self) -> str:
-        return "Show how each crawl is going; exit 1 if one failed or lost its workers"
+        return "Show how each crawl is going; exit 1 if one failed or died, or a source is silent"
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
@@ -28,12 +29,12 @@ class Command(command.Command):
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
         self.expect(args, 0, 1)
         try:
-            crawls = [_status(session) for session in self.sessions(args[0] if args else None)]
+            crawls = [_status(crawl) for crawl in self.crawls(args[0] if args else None)]
         except Fatal as error:
             if opts.json:
                 print(json.dumps({"ok": False, "error": str(error), "crawls": []}))
             raise
-        ok = not any(crawl["state"] in BAD_STATES for crawl in crawls)
+        ok = not any(map(_needs_a_person, crawls))
         self.exitcode = 0 if ok else 1
         if opts.json:
             print(json.dumps({"ok": ok, "crawls": crawls}, default=datetime.isoformat, indent=1))
@@ -42,9 +43,13 @@ class Command(command.Command):
             print("\n\n".join(map(_text, crawls)) or none)
 
 
-def _status(session: "Session") -> dict[str, Any]:
-    overview, now = session.frontier.overview(), datetime.now(UTC)
-    runs = session.crawl.recent_runs(RECENT_RUNS)
+def _needs_a_person(crawl: dict[str, Any]) -> bool:
+    return crawl["state"] in BAD_STATES or any(source["is_silent"] for source in crawl["sources"])
+
+
+def _status(crawl: "Crawl") -> dict[str, Any]:
+    overview, now = crawl.frontier.overview(), datetime.now(UTC)
+    runs = crawl.record.recent_runs(RECENT_RUNS)
     rate, left = sum(overview.workers.values()), overview.pending + overview.leased
     for run in runs:
         if run["reason"] is None:
@@ -58,13 +63,13 @@ def _status(session: "Session") -> dict[str, Any]:
     else:
         state = "finished" if overview.ready and not left else "stopped"
     return {
-        "spider": session.ledger.spider,
-        "crawl": session.crawl.id,
+        "spider": crawl.ledger.spider,
+        "crawl": crawl.id,
         "state": state,
         "pending": overview.pending,
         "leased": overview.leased,
-        **session.ledger.counts(),
-        "failed_by_reason": session.ledger.reasons("failed"),
+        **crawl.ledger.counts(),
+        "failed_by_reason": crawl.ledger.reasons("failed"),
         "workers": sorted(overview.workers),
         "pages_per_second": round(rate, 3),
         "seconds_left": round(left / rate) if rate else None,
@@ -78,6 +83,7 @@ def _status(session: "Session") -> dict[str, Any]:
             }
             for pause in overview.pauses
         ],
+        "sources": crawl.sources.all(),
         "runs": [
             {name: run[name] for name in ("start", "end", "reason", "error", "arguments")}
             for run in runs
@@ -97,12 +103,24 @@ def _text(crawl: dict[str, Any]) -> str:
     for pause in crawl["paused"]:
         what = " through ".join(filter(None, [pause["host"], pause["proxy"]])) or "the network"
         lines.append(("paused", f"{what} ({pause['reason']}) until {_local(pause['resumes'])}"))
+    lines += [("source", _source(source)) for source in crawl["sources"][:SHOWN_SOURCES]]
+    if (more := len(crawl["sources"]) - SHOWN_SOURCES) > 0:
+        lines.append(("source", f"and {more:,} more: --json has them all"))
     for run in crawl["runs"]:
         arguments = " ".join(f"{name}={value}" for name, value in run["arguments"].items())
         ending = run["error"] or run["reason"]
         lines.append(("run", f"{_local(run['start'])}  {ending}  {arguments[:100]}".rstrip()))
     body = (f"  {label:8} {text}" for label, text in lines)
     return "\n".join([f"{crawl['crawl']}: {crawl['state']}", *body])
+
+
+def _source(source: dict[str, Any]) -> str:
+    new, error = source["last_new_item"], source["last_error"]
+    facts = ["SILENT"] * source["is_silent"]
+    facts.append(f"last new item {_local(new)}" if new else "no new item yet")
+    if error:
+        facts.append(f"last error {_local(source['last_error_at'])} ({error})")
+    return f"{source['source']}: {', '.join(facts)}"
 
 
 def _local(instant: datetime) -> str:

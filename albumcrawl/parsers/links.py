@@ -5,11 +5,10 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from albumcrawl import urls
 from albumcrawl.items import digest
-from albumcrawl.parsers.text import attribute_of, document
+from albumcrawl.parsers.text import attribute_of, clean, document
+from albumcrawl.utils import urls
 
-MAX_LINKS = 10_000
 _FEED_TYPE = re.compile(r"(?i)rss|atom|rdf|feed\+json|^(?:application|text)/xml")
 _FEED_WORDS = re.compile(r"(?i)\b(?:rss|atom|feeds?)\b|rss|订阅")
 _FEED_PATH = re.compile(
@@ -18,14 +17,21 @@ _FEED_PATH = re.compile(
 _NO_FEED = re.compile(
     r"(?i)oembed|/wp-json/|rest_route=|xmlrpc|wlwmanifest|manifest\.json|opensearch"
 )
+_NO_PAGE = frozenset({"stylesheet", "edituri", "search", "service.post", "meta"})
 _LINKS = "a[href], area[href], link[href], frame[src], iframe[src], meta[http-equiv=refresh i]"
+_LOC = re.compile(r"<(?!image:|video:)(?:\w+:)?loc>\s*+(?:<!\[CDATA\[([^<]*?)\]\]>|([^<]+))")
+_XML_URL = re.compile(r"""(?is)<!--.*?(?:-->|\Z)|xmlUrl\s*=\s*(?:"([^<"]*)"|'([^<']*)')""")
+
+#: `declared`: the page says that it is a feed. `likely`: it looks like one.
+Kind = Literal["declared", "likely", "page"]
 
 
 class Link(NamedTuple):
     url: str
-    #: `declared`: the page says that it is a feed. `likely`: it looks like one.
-    kind: Literal["declared", "likely", "page"]
+    kind: Kind
     via: str = "anchor"
+    #: The words that a reader would click, and their tooltip.
+    text: str = ""
 
 
 class PageLinks(NamedTuple):
@@ -36,37 +42,45 @@ class PageLinks(NamedTuple):
     signature: str
 
 
-def resolve(href: str | None, base: str) -> str | None:
+def resolve(
+    href: str | None, base: str, encoding: str = "utf-8", routes: bool = False
+) -> str | None:
     href = (href or "").strip()
-    if not href or href.startswith("#"):
+    if not href or (href.startswith("#") and not routes):
         return None
-    href = re.sub(r"(?i)^feed:(?:/*(?=https?://)|(//))", r"\1", href)
-    url = urls.absolute(href, base)
-    return url and urls.without_tracking(url)
+    if href[:5].lower() == "feed:":
+        href = re.sub(r"(?i)^feed:(?:/*(?=https?://)|(//))", r"\1", href)
+    url = urls.absolute(href, base, encoding, routes)
+    return url and urls.without_possible_sessions(url)
 
 
 def looks_like_feed(url: str) -> bool:
     return _FEED_PATH.search("/" + url.split("/", 3)[3]) is not None and not _NO_FEED.search(url)
 
 
-def in_page(html: str, url: str) -> PageLinks:
+def in_page(html: str, url: str, encoding: str = "utf-8", routes: bool = False) -> PageLinks:
+    """All of a page's links. `encoding` and `routes` are as for `urls.absolute`."""
     page = document(html)
     base = urls.absolute(attribute_of(page, "base[href]", "href") or url, url) or url
     found: dict[str, Link] = {}
     hrefs = []
-    for node in page.css(_LINKS)[:MAX_LINKS]:
+    for node in page.css(_LINKS):
         given = node.attributes
         href = given.get("href") or given.get("src") or ""
         if node.tag == "meta":
             href = re.sub(r"(?i)^[^=]*=?\s*['\"]?|['\"]$", "", given.get("content") or "")
         hrefs.append(href)
-        if not (target := resolve(href, base)):
+        if not (target := resolve(href, base, encoding, routes)):
             continue
         rel, media = (given.get("rel") or "").lower().split(), given.get("type") or ""
-        label = f"{node.text()[:60]} {given.get('title') or ''}"
-        link = _classify(target, rel, media, node.tag == "link", href, label)
-        if link and (target not in found or link.kind < found[target].kind):
-            found[target] = link
+        label = clean(f"{node.text()[:200]} {given.get('title') or ''}")
+        if not (kind := _classify(target, rel, media, node.tag == "link", href, label)):
+            continue
+        link = Link(target, kind, "link" if node.tag == "link" else "anchor", label)
+        if known := found.get(target):  # a picture and a headline often lead to one page
+            link = min(known, link, key=lambda one: one.kind)
+            link = link._replace(text=max(known.text, label, key=len))
+        found[target] = link
     return PageLinks(
         list(found.values()),
         " ".join(
@@ -79,21 +93,18 @@ def in_page(html: str, url: str) -> PageLinks:
 
 def _classify(
     url: str, rel: list[str], media: str, in_head: bool, href: str, label: str
-) -> Link | None:
-    via = "link" if in_head else "anchor"
-    if _NO_FEED.search(url) or {"stylesheet", "edituri", "search", "service.post", "meta"} & set(
-        rel
-    ):
+) -> Kind | None:
+    if _NO_FEED.search(url) or not _NO_PAGE.isdisjoint(rel):
         return None
     typed = _FEED_TYPE.search(media) and "sitemap" not in rel
     if typed or "feed" in rel or href.lower().lstrip().startswith("feed:"):
-        return Link(url, "declared", via)
+        return "declared"
     if "alternate" in rel and ("json" in media or not (media or in_head)):
-        return Link(url, "likely", via)
+        return "likely"
     if in_head and not {"alternate", "next", "sitemap", "outline"} & set(rel):
         return None
     likely = looks_like_feed(url) or (len(label) < 40 and _FEED_WORDS.search(label))
-    return Link(url, "likely" if likely else "page", via)
+    return "likely" if likely else "page"
 
 
 def in_header(value: str, base: str) -> Iterator[Link]:
@@ -107,23 +118,34 @@ def in_header(value: str, base: str) -> Iterator[Link]:
 
 def in_robots(text: str, base: str) -> Iterator[Link]:
     """Sitemap lines, which may name feeds too."""
-    for href in re.findall(r"(?im)^[ \t]*sitemap[ \t]*:[ \t]*(\S+)", text)[:MAX_LINKS]:
+    for href in re.findall(r"(?im)^[ \t]*sitemap[ \t]*:[ \t]*(\S+)", text):
         if url := resolve(href, base):
             yield Link(url, "likely", "robots")
 
 
 def in_sitemap(text: str, base: str) -> Iterator[Link]:
-    """By pattern, not by an XML parser: broken markup costs one entry, and no entity is read."""
+    """In XML, or a URL a line. XML is read by pattern: broken markup costs only one entry."""
     is_index = re.search(r"<(?:\w+:)?sitemapindex", text[:20_000])
-    for match in re.finditer(r"<(?!image:|video:)(?:\w+:)?loc>\s*+(?:<!\[CDATA\[)?([^<\]]+)", text):
-        if url := resolve(_unescape(match[1]), base):
+    if text.lstrip().startswith("http"):
+        hrefs = (line[0] for line in re.finditer(r"https?://[^\r\n]+", text))
+    else:
+        hrefs = (_unescape(loc[1] or loc[2] or "") for loc in _LOC.finditer(text))
+    for href in hrefs:
+        if url := resolve(href, base):
             yield Link(url, "likely" if is_index or looks_like_feed(url) else "page", "sitemap")
 
 
 def in_opml(text: str, base: str) -> Iterator[Link]:
-    for _, href in re.findall(r"""(?i)xmlUrl\s*=\s*(["'])([^<"']*)\1""", text)[:MAX_LINKS]:
-        if url := resolve(_unescape(href), base):
+    for href in opml_addresses(text):
+        if url := resolve(href, base):
             yield Link(url, "likely", "opml")
+
+
+def opml_addresses(text: str) -> Iterator[str]:
+    """Each outline's `xmlUrl`, at any depth. Readers often leave the & in one unescaped."""
+    for match in _XML_URL.finditer(text):
+        if href := match[1] or match[2]:
+            yield _unescape(href)
 
 
 def _unescape(text: str) -> str:

@@ -2,48 +2,79 @@
 
 import re
 
-from w3lib.encoding import html_to_unicode
+from selectolax.lexbor import LexborHTMLParser
 
-from albumcrawl import urls
+from albumcrawl.utils import urls
 
-#: Challenges are small. Only these are decoded, to keep the test cheap.
-MAX_BYTES = 40_000
-_TITLE = re.compile(r"<title[^>]*>\s*([^<]{0,200}?)\s*</title", re.IGNORECASE)
-# The whole title, give or take the site's name: an article may be about captchas.
-_CHALLENGE = re.compile(
-    r"(?:.{0,4}|.{0,20}[-_|] *)"
-    r"(?:(?:安全|访问|人机|滑动|身份)验证(?:中心)?|(?:请输入)?验证码|访问(?:过于|太)频繁|访问异常"
-    r"|just a moment|attention required|checking your browser|security check|are you a robot"
-    r"|verify you are (?:a )?human|captcha|access denied)"
-    r"[.…!?！]*(?: *[-_|].{0,20})?",
-    re.IGNORECASE,
-)
 _NOT_FOUND = re.compile(
     r"^\W*(?:error )?404\b(?: not found| error)?\W*(?:$|[-_|])"
     r"|^\W*(?:page )?not found\W*(?:$|[-_|])"
-    r"|^.{0,12}(?:页面|网页|文章|内容|稿件).{0,4}(?:不存在|未找到|找不到|没有找到|已?被?删除|已下线)"
+    r"|^.{0,12}(?:页面|网页|文章|内容|稿件).{0,4}(?:不存在|未找到|找不到|没有找到|已被?删除|已下线)"
+    r"(?:了|或.{2,8})?\W*(?:$|[-_|])"
     r"|^.{0,6}(?:找不到|未找到|没有找到).{0,3}(?:页面|网页)|^404(?:错误|页面)",
     re.IGNORECASE,
 )
-_FORWARD = re.compile(
-    r"""(?i)(?:location\.replace\(|location(?:\.href)?\s*=\s*|;\s*url=)["']?(http[^"'\s>]+)"""
+#: A page that only forwards is small, and says no more than "click here if nothing happens".
+MAX_FORWARD_SIZE, MAX_FORWARD_WORDS, MAX_FORWARD_LINKS = 20_000, 160, 2
+#: A later refresh keeps a screen up to date, or ends a session.
+MAX_DELAY_SECONDS = 30
+_REFRESH = re.compile(r"""(?i)\s*(\d{1,9})[\d.]*\s*[;,\s]\s*(?:url\s*=\s*)?['"]?([^'"]+)""")
+_JUMP = re.compile(
+    r"""(?<![\w$-])(?<!var )(?<!let )(?<!const )location"""
+    r"""(?:\.(?:replace|assign)\s*\(|(?:\.href)?\s*=)\s*(["'`])([^"'`\n]++)\1(?!\s*\+)"""
 )
-
-
-def challenge(body: bytes, content_type: str) -> str | None:
-    if len(body) > MAX_BYTES or not re.search(
-        rb"(?i)<(?:html|head|body|!doctype html)|^\s*<title", body
-    ):
-        return None
-    title = _TITLE.search(html_to_unicode(content_type, body)[1])
-    return "a challenge page" if title and _CHALLENGE.fullmatch(title[1]) else None
+_COMMENT = re.compile(r"(?m)/\*[^*]*+\*/|(?:^|(?<=[\s;]))//.*")
+_CONDITION = re.compile(r"\b(?:if|else|case|catch)\b|&&|\|\||click")
 
 
 def says_not_found(title: str) -> bool:
     return _NOT_FOUND.search(title) is not None
 
 
-def forwarding_address(html: str) -> str | None:
-    """Where a page that is only a script or meta redirect leads."""
-    match = _FORWARD.search(html)
-    return urls.absolute(match[1].replace("&amp;", "&")) if match else None
+def forwarding_address(html: str, url: str = "") -> str | None:
+    """Where the page at `url` leads, if it is only a script or meta redirect."""
+    if len(html) > MAX_FORWARD_SIZE or not ("location" in html or "refresh" in html.lower()):
+        return None
+    page = LexborHTMLParser(html)
+    scripts = [script.text() for script in page.css("script")]
+    if body := page.css_first("body[onload]"):
+        scripts.append(body.attributes["onload"] or "")
+    base = page.css_first("base[href]")
+    start = (base and urls.absolute(base.attributes["href"] or "", url)) or url
+    page.strip_tags(["script", "style", "noscript", "template"])
+    is_bare = (
+        len("".join(page.body.text().split()) if page.body else "") <= MAX_FORWARD_WORDS
+        and len(page.css("a[href]")) <= MAX_FORWARD_LINKS
+        and not page.css_first("form, frame, h1 ~ p ~ p")
+    )
+    targets = [
+        refresh_address(meta.attributes["content"] or "", start, MAX_DELAY_SECONDS * is_bare)
+        for meta in page.css("meta[http-equiv=refresh i][content]")
+    ]
+    if is_bare:
+        targets += [urls.absolute(link, start) for link in map(_jump, scripts) if link]
+    return next((target for target in targets if target and target != url), None)
+
+
+def refresh_address(value: str, url: str, max_delay: int = MAX_DELAY_SECONDS) -> str | None:
+    """Where a Refresh header or meta tag, such as `0; url=/new`, leads from `url`."""
+    match = _REFRESH.match(value)
+    target = urls.absolute(match[2], url) if match and int(match[1]) <= max_delay else None
+    return target if target != url else None
+
+
+def _jump(script: str) -> str | None:
+    """The address that a script goes to whatever happens, and not only on a phone or a click."""
+    script = _COMMENT.sub("", script)
+    for jump in list(_JUMP.finditer(script))[:5]:
+        statements = [""]  # the unfinished one at each depth of braces
+        for piece in re.split(r"([{};])", script[: jump.start()]):
+            if piece == "{":
+                statements.append("")
+            elif piece in ("}", ";"):
+                statements = [*statements[: -2 if piece == "}" else -1], ""]
+            else:
+                statements[-1] += piece
+        if not _CONDITION.search(" ".join(statements)):
+            return jump[2].replace("\\/", "/").replace("&amp;", "&")
+    return None

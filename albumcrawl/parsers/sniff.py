@@ -37,6 +37,8 @@ def kind(body: bytes) -> Kind:
         return "binary"
     if text.startswith("{"):
         return "feed"
+    if re.match(r"https?://[^\s<]+[ \t]*(?:[\r\n]|$)", text):
+        return "sitemap"  # a URL a line
     if root := root_element(text):
         return _ROOTS.get(root[1].lower(), "page")
     return "page" if "<" in text else "text"

@@ -16,7 +16,7 @@ MAX_DEPTH = 1000
 # Tags, less those that need no end tag.
 _TAG = re.compile(
     r"<(/?)(?!(?:a|p|br|hr|li|d[dt]|t[dhr]|img|input|meta|link|option|area|source|param)[\s/>])"
-    r"([a-z][\w:-]*+)(?=[^<>]*+(?<!/)>)"
+    r"((?:div|span|section|font|ul)\b|[a-z][\w:-]*+(?=[^<>]*+(?<!/)>))"  # <div/> opens a div
 )
 
 

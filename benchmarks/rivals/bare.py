@@ -8,7 +8,7 @@ import aiohttp
 import pymongo
 
 from albumcrawl.errors import PageEnd
-from albumcrawl.parsers import douban
+from albumcrawl.spiders.douban_albums import parser as douban
 
 
 async def main():
@@ -24,9 +24,9 @@ async def main():
     async def work(session):
         while url := await queue.get():
             async with session.get(url, proxy=os.environ["https_proxy"]) as response:
-                html = await response.text("utf-8")
+                body = await response.read()
             with suppress(PageEnd):
-                album = douban.album(html, url)
+                album = douban.album(body, url, response.charset)
                 batch.append({"_id": album.douban_id, **vars(album)})
                 for link in map(douban.album_url, album.recommended_ids):
                     if link not in seen:

@@ -1,6 +1,7 @@
 """Scrapy with scrapy-redis, parsel and one upsert per item, set up as their docs say."""
 
 import os
+import sys
 
 import pymongo
 import scrapy
@@ -29,20 +30,29 @@ class Albums(scrapy.Spider):
         yield from map(scrapy.Request, with_parsel.links(album))
 
 
-if __name__ == "__main__":
-    process = AsyncCrawlerProcess(
-        {
+def run(spider, pipeline):
+    """With the argument `addon`, albumcrawl takes the place of the scheduler and the pipeline."""
+    settings = {
+        "CONCURRENT_REQUESTS_PER_DOMAIN": 16,
+        "ROBOTSTXT_OBEY": True,
+        "LOG_LEVEL": "INFO",
+        "TELNETCONSOLE_ENABLED": False,
+        "REMOTE_CONTROL_ENABLED": False,
+    }
+    if "addon" in sys.argv:
+        settings["ADDONS"] = {"albumcrawl.addon.Addon": 100}
+    else:
+        settings |= {
             "SCHEDULER": "scrapy_redis.scheduler.Scheduler",
             "DUPEFILTER_CLASS": "scrapy_redis.dupefilter.RFPDupeFilter",
             "SCHEDULER_PERSIST": True,
             "REDIS_URL": os.environ["REDIS_URL"],
-            "ITEM_PIPELINES": {MongoPipeline: 300},
-            "CONCURRENT_REQUESTS_PER_DOMAIN": 16,
-            "ROBOTSTXT_OBEY": True,
-            "LOG_LEVEL": "INFO",
-            "TELNETCONSOLE_ENABLED": False,
-            "REMOTE_CONTROL_ENABLED": False,
+            "ITEM_PIPELINES": {pipeline: 300},
         }
-    )
-    process.crawl(Albums)
+    process = AsyncCrawlerProcess(settings)
+    process.crawl(spider)
     process.start()
+
+
+if __name__ == "__main__":
+    run(Albums, MongoPipeline)

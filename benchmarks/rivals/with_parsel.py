@@ -2,7 +2,7 @@
 
 import re
 
-from albumcrawl.parsers.release_dates import normalise
+from albumcrawl.spiders.douban_albums.release_dates import normalise
 
 
 def album(page, url):

@@ -7,8 +7,8 @@ import sys
 
 from scrapy.settings import Settings
 
-from albumcrawl import services
 from albumcrawl.config import Config
+from albumcrawl.engine import servers as services
 from albumcrawl.errors import Fatal
 from tests.web import Web, blogs, news
 from tests.web.douban import Douban
@@ -26,7 +26,7 @@ def main():
         Douban(web, 2000)
         news.netease(web)
         news.Baidu(web)
-        blogs.wordpress(web, "blog.example.cn")
+        blogs.practice(web)
         env = {"HOST_RATE": "50", **os.environ, **web.env, "MONGO_DATABASE": DATABASE}
         env |= {"PROXY_FILE": "", "COOKIES_FILE": ""}
         print(

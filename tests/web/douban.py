@@ -88,6 +88,15 @@ def list_page(numbers, next_link=None):
     return f'<title>豆瓣音乐标签</title><table>{rows}</table><div class="paginator">{link}</div>'
 
 
+def chart_page(numbers):
+    song = '<li class="clearfix"><h3 class="icon-play"><a href="javascript:;">夜航</a></h3></li>'
+    rows = "".join(f'<li><p class="entry"><a href="{url(n)}">x</a> / y</p></li>' for n in numbers)
+    return (
+        f'<title>豆瓣音乐排行榜</title><div id="content"><ul class="col5">{song * 20}</ul>'
+        f'<div class="aside"><div class="mod"><ul class="col3">{rows}</ul></div></div></div>'
+    )
+
+
 @cache
 def reviews():
     """Brings a page to the size and the element count of a real one: 87 KB and about 900."""
@@ -120,12 +129,15 @@ def reviews():
 
 
 class Douban:
-    """`count` albums. `changes[n]` overrides album n's values; `edit` rewrites every page."""
+    """`count` albums. `changes[n]` overrides album n's values; `edit` rewrites every page.
+
+    `lists` gives the albums of a tag, `top250` or `chart`. Any other list has the first 250.
+    """
 
     def __init__(self, web, count, full_size=False, compressed=False):
         self.count, self.compressed = count, compressed
         self.padding = reviews() if full_size else ""
-        self.changes = {}
+        self.changes, self.lists = {}, {}
         self.edit = lambda page: page
         self.delay = 0
         web.sites[HOST] = self
@@ -137,10 +149,13 @@ class Douban:
         number, parts = number_of(hit.url), urlsplit(unquote(hit.url))
         if number is not None and 0 <= number < self.count:
             page = self.edit(album_page(number, self.album(number), self.padding))
+        elif parts.path == "/chart":
+            page = chart_page(self.lists.get("chart", range(min(self.count, 10))))
         elif parts.path == "/top250" or parts.path.startswith("/tag/"):
-            start, end = int(parse_qs(parts.query).get("start", [0])[0]), min(self.count, 250)
-            more = f"{parts.path}?start={start + ROWS}" if start + ROWS < end else None
-            page = list_page(range(start, min(start + ROWS, end)), more)
+            listed = self.lists.get(parts.path.rpartition("/")[2], range(min(self.count, 250)))
+            start = int(parse_qs(parts.query).get("start", [0])[0])
+            more = f"{parts.path}?start={start + ROWS}" if start + ROWS < len(listed) else None
+            page = list_page(listed[start : start + ROWS], more)
         else:
             return None
         if self.compressed and "gzip" in hit.headers.get("accept-encoding", ""):

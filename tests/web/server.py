@@ -87,6 +87,8 @@ class Web:
         self.pages: dict[str, Reply] = {}
         self.sites: dict[str, Handler] = {}
         self.plain: set[str] = set()
+        #: As real servers do, it closes a connection that has been idle for this long.
+        self.idle_seconds = 5
         self.hits: list[Hit] = []
         self.proxies: list[Proxy] = []
         self.proxy = self.add_proxy()
@@ -173,7 +175,9 @@ class _Connection(socketserver.BaseRequestHandler):
         self.request.close()
 
     def serve_one(self):
+        self.request.settimeout(self.proxy.web.idle_seconds)
         method, target, _ = self.file.readline().decode("latin-1").split()
+        self.request.settimeout(None)
         headers = {}
         while line := self.file.readline().decode("latin-1").strip():
             name, _, value = line.partition(":")

@@ -1,0 +1,45 @@
+import argparse
+import logging
+from importlib import import_module
+
+from albumcrawl import command
+from albumcrawl.errors import BadInput
+
+SPIDERS = ("douban_albums", "netease_news", "keyword_search")
+#: Between two requests to a host, unless HOST_RATE is given.
+DELAY_SECONDS = 4
+
+
+class Command(command.CrawlingCommand):
+    def syntax(self) -> str:
+        return "[spider]"
+
+    def short_desc(self) -> str:
+        return "Check the spiders against their live sites, with a dozen requests and no database"
+
+    def execute(self, args: list[str], opts: argparse.Namespace) -> None:
+        from albumcrawl.output import doctor
+
+        self.expect(args, 0, 1)
+        if args and args[0] not in SPIDERS:
+            raise BadInput(f"The doctor knows the sites of {', '.join(SPIDERS)}, not {args[0]!r}.")
+        rate = self.config.HOST_RATE if "HOST_RATE" in self.config.model_fields_set else None
+        delay = DELAY_SECONDS if rate is None else rate and 1 / rate
+        settings = {"FRONTIER_ENABLED": False, "RETRY_ENABLED": False, "DOWNLOAD_DELAY": delay}
+        logging.getLogger("scrapy.downloadermiddlewares.robotstxt").disabled = True  # a verdict
+
+        class Doctor(doctor.Doctor):
+            custom_settings = {**settings}
+            checkups = {
+                name: import_module(f"albumcrawl.spiders.{name}.checkup").run
+                for name in args or SPIDERS
+            }
+            verdicts = []
+
+        assert self.crawler_process
+        self.add_crawl(crawler := self.crawler_process.create_crawler(Doctor))
+        self.run_crawls()
+        verdicts = set(Doctor.verdicts) - {doctor.LEFT_OUT}
+        self.exitcode = (
+            0 if getattr(crawler.spider, "is_done", False) and verdicts <= {doctor.OK} else 1
+        )

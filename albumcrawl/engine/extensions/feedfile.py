@@ -1,0 +1,84 @@
+"""Makes `-O FILE` keep the old file until the new one is whole."""
+
+import io
+import logging
+import shutil
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+
+from scrapy import Spider
+from scrapy.extensions.feedexport import FileFeedStorage
+
+from albumcrawl.engine.process import is_written
+from albumcrawl.engine.worker import Worker
+from albumcrawl.errors import Fatal
+from albumcrawl.utils.files import replacing
+
+logger = logging.getLogger(__name__)
+
+
+class _File(io.BufferedWriter):
+    """Tells of the first failed write, and takes no more. Scrapy would log one for each item."""
+
+    def __init__(self, raw: Any, failed: Callable[[OSError], None]) -> None:
+        super().__init__(raw)
+        self._failed, self.is_broken = failed, False
+
+    def _try(self, step: Callable[..., Any], *args: Any) -> None:
+        try:
+            if not self.is_broken:
+                step(*args)
+        except OSError as error:
+            self.is_broken = True
+            self._failed(error)
+
+    def write(self, data: Any) -> int:
+        self._try(super().write, data)
+        return len(data)
+
+    def flush(self) -> None:
+        self._try(super().flush)
+
+
+class FeedFile(FileFeedStorage):
+    def open(self, spider: Spider) -> IO[bytes]:
+        self._worker = spider.crawler.get_extension(Worker)
+        if not self._worker:
+            return super().open(spider)
+        folder = spider.settings["FEED_TEMPDIR"]
+        make = partial(tempfile.TemporaryFile, dir=folder)
+        file: Any = make() if self.write_mode == "wb" else super().open(spider)
+        return _File(file.detach(), self._failed)
+
+    def _failed(self, error: OSError) -> None:
+        assert self._worker
+        self._worker.fail(Fatal(f"Cannot write {self.path}: {error.strerror or error}."))
+        self._worker.close("failed")
+
+    def store(self, file: IO[bytes]) -> None:
+        if not self._worker:
+            super().store(file)
+            return
+        file.flush()
+        try:
+            if self.write_mode == "wb":
+                with self._worker.failing_on_errors():
+                    self._replace(self._worker, file)
+        finally:
+            with suppress(OSError):
+                file.close()
+
+    def _replace(self, worker: Worker, file: Any) -> None:
+        path, run = Path(self.path), worker.run
+        has_failed = run.error or not (run.counts["pages/done"] or run.total("stored"))
+        if file.is_broken or (has_failed and is_written(path)):
+            if is_written(path) and run.has_joined:
+                logger.warning("%s is left as it was, since this run did not succeed.", path)
+            return
+        with open(file.fileno(), "rb", closefd=False) as written, replacing(path) as target:
+            written.seek(0)
+            shutil.copyfileobj(written, target)

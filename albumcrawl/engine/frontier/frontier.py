@@ -1,0 +1,149 @@
+"""One crawl's keys in Redis. Every call blocks, and raises `Unavailable` while Redis is away."""
+
+import itertools
+import json
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from albumcrawl.config import Config
+from albumcrawl.engine.frontier import machine
+from albumcrawl.engine.frontier.connection import Server, reaching_redis, run
+from albumcrawl.engine.frontier.lease import Pause
+from albumcrawl.engine.page import Page, host_of
+from albumcrawl.utils import urls
+from albumcrawl.utils.batches import chunks
+
+ROBOTS_SECONDS = 24 * 3600
+#: Pages a script call. Redis serves nobody else meanwhile.
+CHUNK = 1000
+
+
+class Overview(NamedTuple):
+    pending: int
+    leased: int
+    #: Each live worker's pages a second.
+    workers: dict[str, float]
+    pauses: list[Pause]
+    #: False before the first run, and after Redis has lost the frontier.
+    ready: bool
+
+
+class Frontier:
+    """The pages that a crawl has seen and has yet to visit."""
+
+    def __init__(self, server: Server, config: Config, crawl_id: str) -> None:
+        self.server: Any = server
+        self.config = config
+        self._stem = f"albumcrawl:db:{config.MONGO_DATABASE}:crawl:{crawl_id}:"
+        #: From MongoDB, so that a dropped or different database finds an empty frontier.
+        self.epoch = ""
+
+    @property
+    def prefix(self) -> str:
+        return f"{self._stem}{self.epoch}:"
+
+    def run(self, script: str, args: dict[str, Any], *rest: bytes | str) -> Any:
+        return run(self.server, script, self.prefix, args, *rest)
+
+    def add(self, pages: Sequence[Page]) -> tuple[int, list[Page]]:
+        """Queue the unseen pages. Returns how many, and those that a full queue turned away."""
+        queued, overflow = 0, []
+        for chunk in chunks(pages, CHUNK):
+            runs = [
+                (len(list(run)), *kind, self._rank(kind[0]))
+                for kind, run in itertools.groupby(chunk, _kind)
+            ]
+            count, *refused = self.run(
+                "add",
+                {"runs": runs, "cap": self.config.FRONTIER_MAX_PENDING},
+                b"".join([page.seen_digest for page in chunk]),
+                "\n".join([page.dumps() for page in chunk]),
+            )
+            queued += count
+            overflow += [chunk[index] for index in refused]
+        return queued, overflow
+
+    def mark_seen(self, digests: Iterable[bytes]) -> None:
+        for chunk in chunks(digests, CHUNK):
+            runs = [(len(chunk), False, 0, False, False, False, 0)]
+            self.run("add", {"runs": runs, "cap": 0}, b"".join(chunk), "")
+
+    def _rank(self, host: str) -> int:
+        for domain, rank in self.config.HOST_PRIORITIES.items():
+            if urls.is_within(host.partition(":")[0], domain):
+                return rank
+        return 0
+
+    def pending_pages(self) -> Iterator[Page]:
+        """All waiting pages. Whole only while no worker takes any."""
+        with reaching_redis():
+            for key in self.server.scan_iter(f"{self.prefix}queue:*", count=CHUNK):
+                for start in range(0, self.server.llen(key), CHUNK):
+                    yield from map(Page.loads, self.server.lrange(key, start, start + CHUNK - 1))
+            for stored, _ in self.server.zscan_iter(f"{self.prefix}later"):
+                yield Page.loads(json.loads(stored)["entry"])
+
+    def set_ready(self, pass_id: str) -> bool:
+        """Let workers take pages. False if Redis was wiped since the pass `pass_id` began."""
+        return bool(self.run("ready", {"pass": pass_id}))
+
+    @reaching_redis()
+    def writes(self) -> int:
+        """MongoDB's count of this crawl's writes, when a page was last acknowledged."""
+        return int(self.server.hget(f"{self.prefix}state", "writes") or 0)
+
+    @reaching_redis()
+    def cookies(self) -> dict[str, str]:
+        return dict(self.server.hgetall(f"{self.prefix}cookies"))
+
+    @reaching_redis()
+    def share_cookies(self, cookies: dict[str, str]) -> int:
+        """Returns the number that `Batch.cookies` now has."""
+        with self.server.pipeline() as transaction:
+            transaction.hset(f"{self.prefix}cookies", mapping=cookies)
+            return int(transaction.hincrby(f"{self.prefix}state", "cookies").execute()[1])
+
+    @reaching_redis()
+    def robots(self, origin: str) -> str | None:
+        """The robots.txt that a live worker fetched from `origin` within the last day."""
+        fetched, _, text = (self.server.hget(f"{self.prefix}robots", origin) or "0").partition(" ")
+        return text if time.time() - float(fetched) < ROBOTS_SECONDS else None
+
+    def set_robots(self, origin: str, text: str, delay: float) -> None:
+        self.run("robots", {
+            "origin": origin, "host": host_of(origin), "delay_ms": round(delay * 1000)
+        }, f"{time.time():.0f} {text}")  # fmt: skip
+
+    @reaching_redis()
+    def add_notes(self, name: str, values: Sequence[str]) -> int:
+        with self.server.pipeline() as transaction:
+            transaction.sadd(f"{self.prefix}notes", name)
+            return int(transaction.sadd(f"{self.prefix}notes:{name}", *values).execute()[1])
+
+    @reaching_redis()
+    def notes(self, name: str) -> set[str]:
+        return set(self.server.smembers(f"{self.prefix}notes:{name}"))
+
+    @reaching_redis()
+    def dead_workers(self) -> list[str]:
+        return list(filter(machine.has_died, self.server.zrange(f"{self.prefix}workers", 0, -1)))
+
+    def overview(self) -> Overview:
+        """Workers that died on this machine are left out at once, others when their lease ends."""
+        found = json.loads(self.run("overview", {"dead": dict.fromkeys(self.dead_workers(), True)}))
+        pauses = [Pause.of(**pause, now=found["now"]) for pause in found["pauses"]]
+        return Overview(found["pending"], found["leased"], found["workers"], pauses, found["ready"])
+
+    @reaching_redis()
+    def forget_other_epochs(self) -> None:
+        """Free the memory of this crawl's frontiers for databases that are gone."""
+        for key in self.server.scan_iter(f"{self._stem}*", count=CHUNK):
+            if not key.startswith(self.prefix):
+                self.server.unlink(key)
+
+
+def _kind(page: Page) -> tuple[str, int, bool, bool, int]:
+    priority = max(-999_999, min(page.priority, 999_999))
+    distance = False if page.distance is None else page.distance + 1
+    return page.host, priority, page.first, page.force, distance

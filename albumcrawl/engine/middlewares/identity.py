@@ -1,0 +1,87 @@
+"""Makes each request look like one from a current desktop browser in China."""
+
+import random
+from typing import Self
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.exceptions import NotConfigured
+from scrapy.settings import SETTINGS_PRIORITIES
+
+from albumcrawl.config import Config
+from albumcrawl.engine import signals
+from albumcrawl.engine.middlewares.cookies import has_account, keeps_cookies
+from albumcrawl.engine.visit import trip_of
+from albumcrawl.utils import urls
+
+Browser = dict[bytes, list[bytes]]
+
+_HTML = "text/html,application/xhtml+xml,application/xml;q=0.9"
+_CHROMIUM_ACCEPT = (
+    f"{_HTML},image/avif,image/webp,image/apng,*/*;q=0.8,application/signed-exchange;v=b3;q=0.7"
+)
+_HEADERS = {
+    "chrome": {"Accept": _CHROMIUM_ACCEPT, "Accept-Language": "zh-CN,zh;q=0.9"},
+    "edge": {"Accept": _CHROMIUM_ACCEPT, "Accept-Language": "zh-CN,zh;q=0.9,en;q=0.8"},
+    "safari": {"Accept": f"{_HTML},*/*;q=0.8", "Accept-Language": "zh-CN,zh-Hans;q=0.9"},
+}
+
+
+def browsers() -> list[Browser]:
+    """Distinct browsers of the last few versions, each with the headers that it really sends."""
+    import ua_generator
+    from ua_generator.options import Options
+
+    latest = {"chrome": 3, "edge": 3, "safari": 1, "windows": 1, "macos": 1}
+    options = Options(latest_versions=latest, tied_safari_version=True)
+    found = {}
+    for name in ["chrome"] * 12 + ["edge"] * 6 + ["safari"] * 2:
+        platform = "macos" if name == "safari" else ("windows", "macos")
+        agent = ua_generator.generate("desktop", platform, name, options)  # type: ignore[arg-type]
+        headers = agent.headers.get() | _HEADERS[name]
+        found[agent.text] = {k.title().encode(): [v.encode()] for k, v in headers.items()}
+    return list(found.values())
+
+
+class Identity:
+    """With cookies off, the browser changes with every request. With a jar, it stays with it."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        config, settings = Config.from_settings(crawler.settings), crawler.settings
+        self._sticky = keeps_cookies(config, crawler.spider)
+        self._kept: dict[str, Browser] = {}
+        self._last: Browser | None = None
+        if (settings.getpriority("USER_AGENT") or 0) > SETTINGS_PRIORITIES["default"]:
+            headers = _HEADERS["safari"] | {"User-Agent": settings["USER_AGENT"]}
+            self._browsers = [{k.encode(): [v.encode()] for k, v in headers.items()}]
+        else:
+            self._browsers = browsers()
+        if not has_account(config, crawler.spider):
+            crawler.signals.connect(self._renew, signals.blocked)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        if not crawler.settings.getbool("ROTATE_BROWSERS"):
+            raise NotConfigured
+        return cls(crawler)
+
+    def _another(self, last: Browser | None) -> Browser:
+        return random.choice([b for b in self._browsers if b is not last] or self._browsers)
+
+    def _renew(self, proxy: str) -> None:
+        self._kept[proxy] = self._another(self._kept.get(proxy))
+
+    def process_request(self, request: Request) -> None:
+        headers, identity = request.headers, trip_of(request).proxy
+        if b"User-Agent" in headers or not request.url.startswith("http"):
+            return
+        browser = self._kept.get(identity) if self._sticky else None
+        if browser is None:
+            browser = self._last = self._kept[identity] = self._another(self._last)
+        secure = request.url.startswith("https:")
+        for name, value in browser.items():
+            if name not in headers and (secure or not name.startswith(b"Sec-")):
+                headers[name] = value
+        home = urls.origin(request.url) + "/"
+        if request.url != home:
+            headers.setdefault(b"Referer", home)

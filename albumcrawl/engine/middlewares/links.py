@@ -1,0 +1,53 @@
+"""Turns `Links` into `Request`s, where a part of Scrapy has to see them as such."""
+
+from collections.abc import AsyncIterator, Iterator
+from typing import Any, Self
+
+from scrapy import Request, Spider
+from scrapy.crawler import Crawler
+from scrapy.exceptions import NotConfigured
+from scrapy.http import Response
+
+from albumcrawl.engine.requests import Source, pages_of, request_for
+from albumcrawl.engine.worker import Worker
+from albumcrawl.links import Links, Refill
+
+#: Scrapy's spider middlewares apply these to `Request`s only.
+_SETTINGS = (
+    *("DEPTH_LIMIT", "DEPTH_PRIORITY", "DEPTH_STATS_VERBOSE", "URLLENGTH_LIMIT"),
+    *("REFERRER_POLICY", "REFERER_ENABLED"),
+)
+
+
+def as_requests(links: Links, spider: Spider, response: Response | None) -> Iterator[Request]:
+    source = Source(response.url, getattr(response, "encoding", "utf-8")) if response else Source()
+    for page in pages_of(links, spider, source):
+        page.referer = None
+        request = request_for(page, spider)
+        if links.budgets:
+            request.meta["budgets"] = links.budgets
+        yield request
+
+
+class LinksAsRequests:
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler, self._has_frontier = crawler, bool(crawler.get_extension(Worker))
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        if crawler.get_extension(Worker) and not any(map(crawler.settings.getpriority, _SETTINGS)):
+            raise NotConfigured
+        return cls(crawler)
+
+    def process_start(self, start: AsyncIterator[Any]) -> AsyncIterator[Any]:
+        return self.process_spider_output(None, start)
+
+    async def process_spider_output(
+        self, response: Response | None, result: AsyncIterator[Any]
+    ) -> AsyncIterator[Any]:
+        async for value in result:
+            if isinstance(value, Links) and (spider := self._crawler.spider):
+                for request in as_requests(value, spider, response):
+                    yield request
+            elif self._has_frontier or not isinstance(value, Refill):
+                yield value

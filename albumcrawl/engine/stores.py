@@ -1,0 +1,49 @@
+"""Finds MongoDB and Redis: those that the settings name, or else private ones."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from scrapy.settings import BaseSettings
+
+from albumcrawl.config import Config
+from albumcrawl.engine import servers
+from albumcrawl.engine.storage.store import Store
+
+if TYPE_CHECKING:
+    from albumcrawl.engine.frontier.connection import Server
+
+
+class Stores:
+    """Each is started and connected to when it is first used, which blocks.
+
+    A server that is configured is never replaced by a private one.
+    """
+
+    def __init__(self, config: Config, settings: BaseSettings) -> None:
+        self.config, self._settings = config, settings
+
+    def _private(self, name: str) -> str:
+        return servers.start(name, self.config.ALBUMCRAWL_HOME, self.config.CONDA_CHANNEL)
+
+    @cached_property
+    def mongo_uri(self) -> str:
+        return self.config.MONGO_URI or self._private("mongodb")
+
+    @cached_property
+    def redis_url(self) -> str | None:
+        """None if scrapy-redis's other settings say where it is."""
+        from albumcrawl.engine.frontier import connection  # most commands need no Redis
+
+        if self.config.REDIS_URL or connection.is_scrapy_redis_project(self._settings):
+            return self.config.REDIS_URL
+        return self._private("redis")
+
+    @cached_property
+    def store(self) -> Store:
+        return Store.connect(self.mongo_uri, self.config.MONGO_DATABASE)
+
+    @cached_property
+    def server(self) -> "Server":
+        from albumcrawl.engine.frontier import connection
+
+        return connection.connect(self._settings, self.redis_url)

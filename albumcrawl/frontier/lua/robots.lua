@@ -1,8 +1,0 @@
-#!lua
--- Shares a robots.txt (ARGV[3]). Its Crawl-delay holds from now, the request for it included.
-call('HSET', prefix .. 'robots', args.origin, ARGV[3])
-if args.delay_ms == 0 then return call('HDEL', prefix .. 'delays', args.host) end
-call('HSET', prefix .. 'delays', args.host, args.delay_ms)
-local lane, key = load_lane(args.host, '')
-lane.next = math.max(lane.next, now + args.delay_ms)
-save_lane(key, lane)

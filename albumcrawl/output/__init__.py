@@ -1,0 +1,1 @@
+"""What is made of stored records: exports, the report and alerts."""

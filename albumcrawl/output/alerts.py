@@ -1,0 +1,173 @@
+"""Sends one message to `ALERT_URL` when a trouble begins, and one when it ends.
+
+The `alerts` collection says which troubles are open, so passes and workers do not repeat them.
+"""
+
+import asyncio
+import logging
+import queue
+import threading
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Self
+
+from scrapy import signals as scrapy_signals
+from scrapy.crawler import Crawler
+
+from albumcrawl.engine import signals
+from albumcrawl.engine.frontier.lease import Pause
+from albumcrawl.engine.storage.sources import SILENT_PASSES
+from albumcrawl.engine.worker import Worker
+from albumcrawl.errors import Fatal
+from albumcrawl.items import digest
+from albumcrawl.output import notify
+
+logger = logging.getLogger(__name__)
+#: A host stays blocked once it has outlasted this many pauses.
+BLOCKED_TRIES = 3
+#: How long a process that is ending waits for its last message to go out.
+EXIT_SECONDS = 5
+MAX_LINES = 20
+FAILED, DIED, HOST, SOURCE = "failed", "died", "host ", "source "
+
+
+class Alerts:
+    """All work is done in one thread of its own, so a dead alert service holds nothing up."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+        self._jobs: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
+        threading.Thread(target=self._work, daemon=True).start()
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        alerts = cls(crawler)
+        crawler.signals.connect(alerts._paused, signals.paused)
+        crawler.signals.connect(alerts._answered, signals.host_answered)
+        crawler.signals.connect(alerts._workers_died, signals.workers_died)
+        crawler.signals.connect(alerts._run_ended, signals.run_ended)
+        crawler.signals.connect(alerts._closed, scrapy_signals.spider_closed)
+        return alerts
+
+    @cached_property
+    def worker(self) -> Worker:
+        return Worker.of(self._crawler)
+
+    @property
+    def crawl_id(self) -> str:
+        return self.worker.plan.policy.crawl_id
+
+    @property
+    def _marker(self) -> Path:
+        """Stands in for the collection when the trouble is that a store cannot be reached."""
+        return self.worker.plan.config.ALBUMCRAWL_HOME / "alerts" / digest(self.crawl_id)
+
+    # What happens.
+
+    def _is_watched(self, host: str) -> bool:
+        seeds = self.worker.seeds
+        return seeds.is_main(host) or any(host == its for _, its in seeds.sources.values())
+
+    def _paused(self, pause: Pause) -> None:
+        host = pause.host
+        if not host or pause.tries < BLOCKED_TRIES:
+            return
+        if self.worker.seeds.is_main(host) or (pause.kind == "block" and self._is_watched(host)):
+            self._later(self._open, {HOST + host: f"{pause}, after {pause.tries} tries."})
+
+    def _answered(self, host: str) -> None:
+        if self._is_watched(host):
+            self._later(self._close, {HOST + host: f"{host} has recovered: it gives pages again."})
+
+    def _workers_died(self, workers: list[str]) -> None:
+        text = f"A worker died: {', '.join(workers)}. Its pages are pending again."
+        self._later(self._open, {DIED: text})
+
+    def _run_ended(self) -> None:
+        run, hosts = self.worker.run, dict(self.worker.seeds.sources.values())
+        if run.error:
+            self._later(self._failed, run.error)
+        elif run.reason in ("finished", "limit"):
+            over = dict.fromkeys([FAILED, DIED], "The crawl has recovered: a run ended well.")
+            self._later(self._close, over)
+        if run.has_joined:
+            self._later(self._review_sources, hosts)
+
+    async def _closed(self) -> None:
+        if (error := self.worker.run.error) and not hasattr(self.worker, "crawl"):
+            self._later(self._failed_to_start, error)
+        done = threading.Event()
+        self._jobs.put(done.set)
+        if not await asyncio.to_thread(done.wait, EXIT_SECONDS):
+            logger.warning("The alert service in ALERT_URL has not answered.")
+
+    # In the thread.
+
+    def _later(self, job: Callable[..., object], argument: object) -> None:
+        self._jobs.put(partial(job, argument))
+
+    def _work(self) -> None:
+        while True:
+            with suppress(Fatal, OSError):  # a store is away: the trouble will be seen again
+                self._jobs.get()()
+
+    def _failed(self, error: Fatal) -> None:
+        if not hasattr(self.worker, "crawl"):
+            return
+        is_told = any(topic.startswith(HOST) for topic in self._open_topics())
+        if not (is_told and error.reason in ("blocked", "no_network")):
+            self._open({FAILED: f"The crawl failed: {error}"})
+
+    def _failed_to_start(self, error: Fatal) -> None:
+        if not self._marker.exists() and self._send("trouble", [f"The crawl failed: {error}"]):
+            self._marker.parent.mkdir(parents=True, exist_ok=True)
+            self._marker.touch()
+
+    def _review_sources(self, hosts: Mapping[str, str]) -> None:
+        told, silent, well = self._open_topics(), {}, {}
+        for source in self.worker.crawl.sources.all():
+            name, why = source["source"], source["is_failing"] and source["last_error"]
+            if not source["is_silent"] and SOURCE + name in told:
+                well[SOURCE + name] = f"{name} has recovered: it gives links or entries again."
+            elif source["is_silent"] and not told & {FAILED, HOST + hosts.get(name, "")}:
+                text = f"{name} has given nothing for {SILENT_PASSES} passes"
+                silent[SOURCE + name] = f"{text} ({why})." if why else f"{text}."
+        self._open(silent)
+        self._close(well)
+
+    def _open_topics(self) -> set[str]:
+        query = {"crawl": self.crawl_id, "is_open": True}
+        return {alert["topic"] for alert in self.worker.crawl.store.find("alerts", query)}
+
+    def _open(self, troubles: Mapping[str, str]) -> None:
+        new = {topic: text for topic, text in troubles.items() if self._set(topic, True)}
+        if new and not self._send("trouble", list(new.values())):
+            for topic in new:
+                self._set(topic, False)
+
+    def _close(self, recoveries: Mapping[str, str]) -> None:
+        over = {topic: text for topic, text in recoveries.items() if self._set(topic, False)}
+        if FAILED in recoveries and self._marker.exists():
+            self._marker.unlink()
+            over[FAILED] = recoveries[FAILED]
+        if over and not self._send("recovered", list(dict.fromkeys(over.values()))):
+            for topic in over:
+                self._set(topic, True)
+
+    def _set(self, topic: str, is_open: bool) -> bool:
+        """Whether this call changed it. Of several workers, only one does."""
+        fields = {"crawl": self.crawl_id, "topic": topic, "is_open": is_open}
+        change = {"_id": digest(self.crawl_id, topic)}, {"$set": fields}
+        return bool(self.worker.crawl.store.update("alerts", [change], upsert=is_open))
+
+    def _send(self, news: str, lines: list[str]) -> bool:
+        more = [f"And {len(lines) - MAX_LINES} more."] * (len(lines) > MAX_LINES)
+        title, body = f"{self.crawl_id}: {news}", "\n".join([*lines[:MAX_LINES], *more])
+        is_sent = notify.send(
+            self.worker.plan.config.ALERT_URL or "", title, body, news == "recovered"
+        )
+        if not is_sent:
+            logger.warning("An alert could not be sent to ALERT_URL. The next pass tries again.")
+        return is_sent

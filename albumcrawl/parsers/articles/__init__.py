@@ -1,0 +1,61 @@
+"""The article extractor that all news spiders share."""
+
+import re
+from datetime import datetime
+
+from albumcrawl.errors import Gone, NoItem
+from albumcrawl.items import identity
+from albumcrawl.parsers import refusals
+from albumcrawl.parsers.articles import details, model, netease, reading, verdict
+from albumcrawl.parsers.articles.items import Article
+from albumcrawl.parsers.articles.page import Lead, Page
+from albumcrawl.utils import urls
+
+NO_ARTICLE = "not an article"
+_TERM = re.compile(r"(?m)^\w.{1,38}$")
+
+
+def parse(
+    page: Page,
+    now: datetime,
+    lead: Lead = Lead(),  # noqa: B008
+    is_later_part: bool = False,
+    models: model.Models | None = None,
+) -> Article:
+    """The page's article. Raises `NoItem` if it has none, and `Gone` if it says that it is gone.
+
+    `now` is when the page was served. A later part of an article need not look like one itself.
+    """
+    if refusals.says_not_found(page.title):
+        raise Gone("the page says that it does not exist")
+    if urls.is_within(urls.hostname(page.url), "163.com") and (known := netease.article(page)):
+        return known
+    if verdict.is_index(page.url) and not is_later_part:
+        raise NoItem(NO_ARTICLE)
+    models = models or model.fitted()
+    found = reading.read(page, lead, now, models)
+    if not found.features or not (is_later_part or verdict.accepts(found.features, models.page)):
+        raise NoItem(NO_ARTICLE)
+    lines = [page.layout.blocks[index].text for index in found.body.kept]
+    if not (text := "\n".join(line for line in lines if not details.is_offer(line))):
+        raise NoItem(NO_ARTICLE)
+    credits = details.credits(page, found)
+    return Article(
+        url=page.url,
+        title=found.headline.text or lead.title or text.partition("\n")[0][:80],
+        published=found.published or lead.published,
+        source=details.source(page, credits),
+        author=details.author(page, credits),
+        text=text,
+        images=details.images(page, found),
+        parts=[page.url],
+        is_partial=details.is_paywalled(page, found),
+        aliases=list({details.canonical(page, bool(found.published))} - {identity(page.url)}),
+    )
+
+
+def terms(text: str) -> list[str]:
+    """The distinct words, and the words inside long ones: 消防员 is found by 消防 too."""
+    import rjieba
+
+    return _TERM.findall("\n".join(dict.fromkeys(rjieba.cut_for_search(text.lower()))))

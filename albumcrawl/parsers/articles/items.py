@@ -1,0 +1,71 @@
+"""An article, as it is stored."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from albumcrawl.items import Record, digest, identity
+from albumcrawl.utils import grams
+
+#: The shares of the shorter text that an edited article, and another view of one, have in common.
+EDITED, SAME = 0.3, 0.8
+#: An undated text of fewer bytes may be a notice, however often the site sends it.
+MAX_NOTICE_BYTES = 1500
+
+
+@dataclass(kw_only=True)
+class Article(Record):
+    collection = "articles"
+    indexes = (["terms"], ["-published"], ["keywords"], ["categories"], ["url"], ["aliases"])
+    accumulated = ("keywords", "keyword_ids", "categories", "aliases")
+
+    title: str
+    published: datetime | None = None
+    source: str | None = None
+    author: str | None = None
+    text: str
+    images: list[str] = field(default_factory=list)
+    #: The URLs of its pages.
+    parts: list[str] = field(default_factory=list)
+    #: A paywall or a missing page cut it.
+    is_partial: bool = False
+    keywords: list[str] = field(default_factory=list)
+    keyword_ids: list[str] = field(default_factory=list)
+    categories: list[str] = field(default_factory=list)
+    terms: list[str] = field(default_factory=list)
+    #: The identities of its other addresses, and of the one that it names as canonical.
+    aliases: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self._key = identity(self.url)
+
+    @property
+    def key(self) -> str:
+        return self._key
+
+    def merge_into(self, key: str) -> None:
+        """Store it as that record, which is the same article at another address."""
+        self.aliases = [name for name in dict.fromkeys([*self.aliases, self._key]) if name != key]
+        self._key = key
+
+    def document(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_key"}
+
+    @property
+    def fingerprint(self) -> str:
+        return digest(self.text)
+
+    def spoils(self, stored: Mapping[str, Any], confirmed: bool) -> str | None:
+        old = stored.get("text") or ""
+        if old == self.text or not old or stored.get("parts") == []:  # no page went into that
+            return None
+        if self.is_partial and not stored.get("is_partial") and len(self.text) < len(old):
+            return "it is only a part of the stored article"
+        if grams.overlap(old, self.text) >= EDITED and len(self.text) > len(old) / 2:
+            return None
+        size = len(self.text.encode())
+        is_notice = size < MAX_NOTICE_BYTES and (
+            len(self.text) < len(old) / 2 or (stored.get("published") and not self.published)
+        )
+        return "another page in the article's place" if is_notice or not confirmed else None

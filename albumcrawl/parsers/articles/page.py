@@ -1,0 +1,124 @@
+"""A parsed page, and what it declares about itself."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import datetime
+from functools import cached_property
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+from selectolax.lexbor import LexborNode
+
+from albumcrawl.parsers.articles import cues, layout
+from albumcrawl.parsers.articles.layout import Box
+from albumcrawl.parsers.text import attribute_of, clean, document, text_of
+from albumcrawl.utils import urls
+
+_PARAGRAPHS = layout.HEADINGS | {"p", "li", "ul", "ol", "blockquote", "pre", "dd", "tr", "table"}
+_LINKS = "a[href], area[href], frame[src], iframe[src], link[rel~=next i][href]"
+#: What a box keeps of the weight of the one inside it.
+_DECAY = 0.6
+
+
+class Lead(NamedTuple):
+    """What the link, feed entry or search row that led to a page said of it."""
+
+    title: str | None = None
+    published: datetime | None = None
+    #: The <title> of the page that had the link. What the two titles share is the site's.
+    came_from: str | None = None
+
+
+class Page:
+    def __init__(self, html: str, url: str, encoding: str = "utf-8") -> None:
+        self.url, self.encoding = url, encoding
+        self.tree = document(html)
+        self.title = (text_of(self.tree, "title:not(svg title)") or "")[:400]
+        self.base = urls.absolute(attribute_of(self.tree, "base[href]", "href") or url, url) or url
+
+    def resolve(self, link: str | None, routes: bool = False) -> str | None:
+        return urls.absolute(link, self.base, self.encoding, routes) if link else None
+
+    @cached_property
+    def metas(self) -> dict[str, str]:
+        """The meta tags, by their names in lower case."""
+        found: dict[str, str] = {}
+        for meta in self.tree.css("meta[content]"):
+            given = meta.attributes
+            name = given.get("property") or given.get("name") or given.get("itemprop")
+            if name and (content := given["content"]):
+                found.setdefault(name.lower(), clean(content[:400]))
+        return found
+
+    @cached_property
+    def things(self) -> list[dict[str, Any]]:
+        """The objects that the page describes in JSON-LD, articles first."""
+        found: list[dict[str, Any]] = []
+        for script in self.tree.css('script[type="application/ld+json"]')[:20]:
+            try:
+                found += _things(json.loads(script.text(), strict=False))
+            except (ValueError, RecursionError):
+                continue
+        return sorted(found[:50], key=lambda thing: "headline" not in thing)
+
+    def declared(self, name: str) -> Any:
+        """The first value of a JSON-LD property."""
+        return next((thing[name] for thing in self.things if name in thing), None)
+
+    @cached_property
+    def links(self) -> list[tuple[str, str, LexborNode]]:
+        """Each link's address as it is written, its text and its element."""
+        return [
+            (given.get("href") or given.get("src") or "#", node.text()[:1000], node)
+            for node in self.tree.css(_LINKS)
+            for given in [node.attributes]
+        ]
+
+    @cached_property
+    def layout(self) -> layout.Layout:
+        seen = layout.read(self.tree.body)
+        if len(seen.blocks) > 1:
+            return seen
+        return layout.read(self.tree.body, with_hidden=True)  # a script would unveil it all
+
+    @cached_property
+    def masses(self) -> list[float]:
+        """How much each block looks like a part of an article, before any fitted weight."""
+        return [
+            (block.prose or block.size * (1 - block.linked) / 5)
+            * (1 if cues.FURNITURE.isdisjoint(block.box.hints) else 0.25)
+            for block in self.layout.blocks
+        ]
+
+    @cached_property
+    def mass_before(self) -> list[float]:
+        return [0, *accumulate(self.masses)]
+
+    @cached_property
+    def densest(self) -> dict[Box, float]:
+        """The boxes with the most text directly in them, best first, and how much."""
+        direct: defaultdict[Box, float] = defaultdict(float)
+        for block, mass in zip(self.layout.blocks, self.masses, strict=True):
+            box = block.box
+            for _ in range(12):
+                if not box.parent or (box.tag not in _PARAGRAPHS and box.end - box.start > 1):
+                    break
+                box = box.parent
+            direct[box] += mass
+        scores: defaultdict[Box, float] = defaultdict(float)
+        for inner, mass in direct.items():
+            scores[inner] += mass
+            for box in inner.lineage(8):
+                if (outer := box.parent) and outer.end - outer.start > box.end - box.start:
+                    scores[outer] += (mass := mass * _DECAY)
+        return dict(sorted(scores.items(), key=lambda pair: -pair[1])[:10])
+
+
+def _things(value: Any) -> Iterator[dict[str, Any]]:
+    if isinstance(value, list):
+        for part in value:
+            yield from _things(part)
+    elif isinstance(value, dict):
+        yield value
+        yield from _things([value.get("@graph"), value.get("mainEntity")])

@@ -1,0 +1,29 @@
+"""Puts the extractor's questions to a page, one after the other."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+from albumcrawl.parsers.articles import body, dates, headline, verdict
+from albumcrawl.parsers.articles.model import Features, Models
+from albumcrawl.parsers.articles.page import Lead, Page
+
+
+class Reading(NamedTuple):
+    headline: headline.Headline
+    body: body.Body
+    published: datetime | None
+    #: What the verdict on the page rests on. Empty if it has no text.
+    features: Features
+
+
+def read(page: Page, lead: Lead, now: datetime, models: Models) -> Reading:
+    title = headline.choose(page, lead, models.title)
+    text = body.choose(page, title, models)
+    if not text.kept:
+        return Reading(title, text, None, {})
+    found = dates.candidates(page, title.position, text, lead, now)
+    date, chance = dates.choose(found, models.date)
+    published = date.found.at if date and chance > dates.BELIEVE else None
+    return Reading(
+        title, text, published, verdict.features(page, title, text, found, (date, chance))
+    )

@@ -1,4 +1,0 @@
-"""albumcrawl's own Scrapy signals."""
-
-#: A host refused a request. Argument: `request`.
-blocked = object()

@@ -1,0 +1,115 @@
+"""The base of the spiders that store articles."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+from scrapy.http import Response
+
+from albumcrawl.errors import Gone, NoItem, Skipped
+from albumcrawl.items import Record
+from albumcrawl.links import Links
+from albumcrawl.parsers import articles, sniff
+from albumcrawl.parsers.articles import parts
+from albumcrawl.parsers.articles.items import Article
+from albumcrawl.parsers.articles.page import Lead, Page
+from albumcrawl.spider import Document, FrontierSpider
+from albumcrawl.spiders.common import aliases, stories, wordindex
+from albumcrawl.utils import grams, responses
+
+if TYPE_CHECKING:
+    from twisted.python.failure import Failure
+
+NO_MATCH = "it holds none of the words in `match`"
+PART_PRIORITY = 5
+Output = Iterator[Record | Links]
+
+
+def page_of(response: Response) -> Page:
+    if (kind := sniff.kind(response.body)) != "page" and response.body.strip():
+        raise Skipped(f"not a web page: {kind}")
+    encoding, text = responses.decoded(response)
+    if text.lstrip()[:5] == "<?xml" and not re.search(r"(?i)<(?:html|body)", text):
+        raise Skipped("not a web page: XML")
+    return Page(text, response.url, encoding)
+
+
+def lead_of(title: str | None, published: str | None = None, came_from: str | None = None) -> Lead:
+    """From the form in which it waits in a link's `cb_kwargs`."""
+    return Lead(title, datetime.fromisoformat(published) if published else None, came_from)
+
+
+class NewsSpider(FrontierSpider):
+    """A long article travels on in the link to its next page, and the last page stores it."""
+
+    def article(
+        self, response: Response, lead: Lead, page: Page | None = None, **tags: Any
+    ) -> Output:
+        """The page's article, or a link to more of it. `tags` are its keywords or categories."""
+        page = page or page_of(response)
+        pager = parts.pager(page)
+        found = replace(articles.parse(page, responses.served_at(response), lead), **tags)
+        if pager.first:
+            yield self._part(response, pager.first, None, tags)
+        else:
+            yield from self._go_on(response, found, pager.next)
+
+    def parse_part(self, response: Response, so_far: Article | None, tags: Document) -> Output:
+        """A later page of the article `so_far`, or else the first page of one."""
+        page, now = page_of(response), responses.served_at(response)
+        following = parts.pager(page).next
+        try:
+            part = replace(articles.parse(page, now, is_later_part=bool(so_far)), **tags)
+        except (NoItem, Gone):
+            if not so_far:
+                raise
+            yield from self._go_on(response, replace(so_far, is_partial=True), None)
+            return
+        if so_far and parts.is_continued_by(so_far, part):
+            part = parts.joined(so_far, part)
+            following = following if part is not so_far else None
+        elif so_far:
+            yield from self._whole(so_far)
+        yield from self._go_on(response, part, following)
+
+    def part_failed(self, failure: "Failure") -> Output:
+        if so_far := failure.request.cb_kwargs["so_far"]:  # type: ignore[attr-defined]
+            yield from self._whole(replace(so_far, is_partial=True))
+
+    def _go_on(self, response: Response, found: Article, following: str | None) -> Output:
+        if following and following not in found.parts and len(found.parts) < parts.MAX_PARTS:
+            tags = {
+                name: getattr(found, name) for name in ("keywords", "keyword_ids", "categories")
+            }
+            yield self._part(response, following, found, tags)
+        elif whole := list(self._whole(replace(found, is_partial=True) if following else found)):
+            yield from whole
+        else:
+            raise Skipped(NO_MATCH)
+
+    def _whole(self, found: Article) -> Iterator[Article]:
+        if grams.holds_any(getattr(self.args, "match", ()), found.title, found.text):
+            found.terms = articles.terms(f"{found.title}\n{found.text}")
+            yield found
+
+    def _part(self, response: Response, url: str, so_far: Article | None, tags: Document) -> Links:
+        return Links(
+            [url],
+            self.parse_part,
+            errback=self.part_failed,
+            cb_kwargs={"so_far": so_far, "tags": tags},
+            meta={"once": True} if response.meta.get("once") else {},
+            priority=PART_PRIORITY,
+            dont_filter=True,
+        )
+
+    def reconcile(self, items: Sequence[Any]) -> Sequence[Any]:
+        aliases.unite(self.records, [item for item in items if isinstance(item, Article)])
+        return items
+
+    def relate(self, stored: Mapping[str, Sequence[Document]]) -> None:
+        if keys := [article["_id"] for article in stored.get(Article.collection, ())]:
+            stories.assign(self.records, keys)
+            wordindex.update(self.records, keys)

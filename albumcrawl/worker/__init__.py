@@ -1,1 +1,0 @@
-"""One process's part in a crawl: it joins Scrapy to the frontier and to storage."""

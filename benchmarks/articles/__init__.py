@@ -1,0 +1,1 @@
+"""Fits the article extractor, and measures it beside its peers."""

@@ -1,0 +1,131 @@
+"""Articles and feeds: what they cost to crawl, to search and to group into stories."""
+
+import gzip
+import itertools
+import random
+import re
+import time
+from collections import Counter
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from albumcrawl.engine.storage.store import Store
+from albumcrawl.spiders.common import stories as reprints
+from albumcrawl.utils.batches import chunks
+from benchmarks.articles import corpus
+from benchmarks.bench import STOCK, table
+from tests.harness import ROOT
+from tests.web import blogs, news
+
+ARTICLES_A_SITE = 5
+
+
+def _samples(count):
+    """The labelled articles, or as many made-up ones where those are absent."""
+    if real := [s for s in corpus.load(corpus.FOLDER, ["pages"]) if s.text]:
+        return real
+    posts = ((title, "\n".join(lines)) for title, lines in map(blogs.post, range(count)))
+    return [corpus.Sample("", news.article_page(*post), True, post[1], post[0]) for post in posts]
+
+
+def articles(bench, size):
+    count = size.sites * ARTICLES_A_SITE
+    # Their own next pages and canonical addresses are on sites that are not played.
+    bodies = [gzip.compress(sample.body.encode(), 1) for sample in _samples(count)[:count]]
+    starts = [f"https://news{n}.test/" for n in range(size.sites)]
+    (file := bench.home / "starts.txt").write_text("\n".join(starts))
+
+    def trial(project, web, module):
+        pages = itertools.cycle(bodies)
+        for start in starts:
+            paths = [f"story/{n}.html" for n in range(100_000, 100_000 + ARTICLES_A_SITE)]
+            web.page(start, blogs.links(*paths))
+            for path in paths:
+                web.page(start + path, next(pages), headers={"Content-Encoding": "gzip"})
+        project.env["STARTS"] = file
+        cost = bench.measure(project, web, module, count, first="")
+        assert project.count("articles") > 0.5 * len(bodies)  # copies of a page may be one record
+        return cost
+
+    ours = ["scrapy.cmdline", "crawl", "site", "-a", f"start={','.join(starts)}", "-a", "depth=1"]
+    stock = {STOCK: (ROOT, ["benchmarks.rivals.stock_articles"])}
+    bench.contest(bench.versions(ours) | stock, size.repeats, trial)
+
+
+def feeds(bench, size):
+    """A second pass over feeds that have not changed."""
+    with bench.trial() as (project, web):
+        sites = [
+            blogs.Blog(web, f"blog{n}.test", range(n * 10, n * 10 + 10)) for n in range(size.feeds)
+        ]
+        file = Path(project.env["ALBUMCRAWL_HOME"], "feeds.txt")
+        file.write_text("\n".join(site.feed for site in sites))
+        module = ["scrapy.cmdline", "crawl", "rss_articles", "-a", f"feeds={file}"]
+        bench.start(project, module).finish(seconds=1800)
+        web.hits.clear()
+        cost = bench.measure(project, web, module, pages=1, first="")
+        figures = size.feeds, len(web.fetched()), cost.crawler_ms / 1000, cost.peak_mb
+    table(
+        ["Feeds", "Requests", "Worker's CPU seconds", "Peak MB"], [[f"{n:,.0f}" for n in figures]]
+    )
+
+
+def search(bench, size):
+    """Articles of sentences drawn from the labelled ones. One in 2,000 holds the words."""
+    chance, now = random.Random(0), datetime.now(UTC)
+    texts = (sample.text for sample in _samples(100) if re.search("[一-鿿]{9}", sample.text))
+    sentences = [each[:80] for text in texts for each in text.split("。") if "宁德" not in each]
+
+    def article(n):
+        text = "。".join(chance.choices(sentences, k=25)) + "宁德时代的电池" * (n % 2000 == 0)
+        fields = {"title": f"第{n}篇", "text": text, "first_seen": now - timedelta(seconds=n)}
+        return {"_id": f"a.test/{n}", "url": f"https://a.test/{n}", **fields}
+
+    with bench.trial() as (project, _):
+        for some in chunks(map(article, range(size.articles)), 2000):
+            project.db.articles.insert_many(some)
+        rows = []
+        for what in ("The first, which also builds the index", "The second", "The third"):
+            start = time.monotonic()
+            found = (
+                project.start("search", "宁德时代", "电池").finish(seconds=1800).out.splitlines()
+            )
+            rows.append([what, len(found), f"{time.monotonic() - start:.2f}"])
+    table([f"Search in {size.articles:,} articles", "Found", "Seconds"], rows)
+
+
+def _reprint(chance, title, text):
+    """With another title, a lead-in and a footer, and perhaps less its first or last paragraph."""
+    lines = text.splitlines()
+    lines = chance.choice([lines, lines[1:], lines[:-1]]) if len(lines) > 8 else lines
+    lead = f"（转载）本报讯 记者{chance.randrange(99)}日从有关方面获悉，以下为报道全文。"
+    footer = "免责声明：本文转载自其他媒体，不代表本网观点。如有侵权请联系删除。责任编辑：某某"
+    return f"重磅！{title[: len(title) // 2]}", "\n".join([lead, *lines, footer])
+
+
+def stories(bench, size):
+    """Each text has two reprints, and another report, which quotes a quarter of it."""
+    chance, originals = random.Random(0), {}
+    for sample in _samples(size.sites)[: 4 * size.sites]:
+        originals.setdefault(re.sub(r"\W", "", sample.text)[50:150], sample)
+    samples, documents = list(originals.values()), []
+    for n, sample in enumerate(samples):
+        title, text = sample.title or sample.text[:20], sample.text
+        own = "".join(chance.sample(text, len(text) * 3 // 4))
+        versions = [(title, text), *(_reprint(chance, title, text) for _ in range(2))]
+        documents += [{"truth": n, "title": name, "text": body} for name, body in versions]
+        documents.append({"truth": -1 - n, "title": title, "text": text[: len(text) // 4] + own})
+    chance.shuffle(documents)
+    with bench.trial() as (project, _):
+        store = Store(project.env["MONGO_URI"], "benchmark")
+        for some in chunks(documents, 50):
+            reprints.assign(store, project.db.articles.insert_many(some).inserted_ids)
+        stored = list(project.db.articles.find({}, ["truth", "story"]))
+
+    def pairs(*names):
+        groups = Counter(tuple(map(article.get, names)) for article in stored)
+        return sum(count * (count - 1) // 2 for count in groups.values())
+
+    right = pairs("truth", "story")
+    row = [len(stored), f"{right / max(1, pairs('story')):.1%}", f"{right / pairs('truth'):.1%}"]
+    table(["Articles", "Precision of pairs", "Recall of pairs"], [row])

@@ -1,0 +1,1 @@
+<opml><body><outline xmlUrl="https://example.test/feed"/></body></opml>

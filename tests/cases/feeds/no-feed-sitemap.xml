@@ -1,0 +1,1 @@
+<urlset><url><loc>https://example.test/</loc></url></urlset>

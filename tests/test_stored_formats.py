@@ -1,0 +1,45 @@
+"""What a released version stored opens in this one. The old code is taken from git's history."""
+
+import shutil
+import subprocess
+
+import pytest
+
+from tests.harness import ROOT, wait_for
+from tests.web import blogs, news
+from tests.web.douban import Douban, url
+
+FORMATS = {1: "faeef84"}
+
+
+@pytest.mark.parametrize("commit", FORMATS.values(), ids=[f"format {n}" for n in FORMATS])
+def test_records_frontiers_and_archives_of_an_older_release_open(project, web, tmp_path, commit):
+    pytest.importorskip("jieba")
+    command = ["git", "archive", "-o", tmp_path / "old.tar", commit]
+    if not shutil.which("git") or subprocess.run(command, cwd=ROOT).returncode:
+        pytest.skip("git's history is absent")
+    project.cwd = tmp_path / "old"
+    shutil.unpack_archive(tmp_path / "old.tar", project.cwd)
+    Douban(web, 60)
+    news.netease(web)
+    blogs.wordpress(web, "a.test")
+    killed = project.start_crawl("rss_discovery", domain="a.test", HOST_RATE=5)
+    wait_for(lambda: len(web.fetched("a.test")) > 4)
+    killed.kill()
+    project.crawl("douban_albums", start=url(0), limit=20)
+    project.crawl("netease_news", limit=5)
+    assert project.count("articles", parts={"$exists": False}) == 5
+
+    project.cwd = ROOT
+    web.hits.clear()
+    project.crawl("douban_albums", start=url(0))
+    project.crawl("netease_news")
+    project.crawl("rss_discovery", domain="a.test")
+    assert [project.count(name) for name in ("albums", "articles", "feeds")] == [60, 14, 5]
+    assert (len(web.fetched("/subject/")), len(web.fetched("STORY"))) == (40, 9)
+    assert len(project.run("search", "消防", "--json").out.splitlines()) == 14
+    project.db.albums.drop()
+    project.run("reparse", "douban_albums")
+    assert project.count("albums") == 60
+    project.run("status")
+    project.run("report", tmp_path / "report.html")
