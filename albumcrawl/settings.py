@@ -30,7 +30,6 @@ REDIRECT_MAX_TIMES = 10
 # The frontier paces hosts. These only bound what is in flight.
 CONCURRENT_REQUESTS = 256
 CONCURRENT_REQUESTS_PER_DOMAIN = 16
-SCRAPER_SLOT_MAX_ACTIVE_SIZE = 20 * 2**20
 
 # Many hosts: each name that is being looked up takes a thread, and a dead one keeps it long.
 REACTOR_THREADPOOL_MAXSIZE = 64

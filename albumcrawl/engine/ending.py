@@ -144,6 +144,7 @@ class Ending:
     async def conclude(self, visit: Visit) -> None:
         """The page has given all that it will, or has failed."""
         internals.drop_tree(visit.response)
+        visit.drop_traceback()
         if visit.answered:
             visit.answered.set()
         elif not self._is_interrupted(visit):
@@ -154,9 +155,13 @@ class Ending:
         """End a page that the judge has held."""
         if self.worker.is_stopping:
             self.holdings.give_back(visit)
-        else:
-            self.holdings.advance(visit, Stage.STORING)
-            internals.scrape(self.crawler, partial(self._guarded, visit, is_judged=True))
+            return
+        self.holdings.advance(visit, Stage.STORING)
+        end = partial(self._guarded, visit, is_judged=True)
+        if visit.items or visit.page.errback:
+            internals.scrape(self.crawler, end)
+        else:  # it needs no item pipeline, so it is spared the scraper
+            self.worker.spawn(end())
 
     async def _guarded(self, visit: Visit, is_judged: bool) -> None:
         with self.worker.failing_on_errors():
@@ -178,7 +183,7 @@ class Ending:
         return True
 
     async def _end(self, visit: Visit) -> None:
-        """The answer stands. This runs in the scraper, which keeps the pipelines open."""
+        """The answer stands: run its errback, store its items, and have its row written."""
         self.holdings.advance(visit, Stage.STORING)
         outcome, was_withheld = visit.outcome, bool(visit.results)
         if not was_withheld:

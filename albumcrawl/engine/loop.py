@@ -30,6 +30,9 @@ logger = logging.getLogger(__name__)
 POLL_SECONDS = 0.5
 #: How long news waits for more of its kind, while most pages are still in flight.
 GATHER_SECONDS = 0.03
+#: The least time between the turns of a paced crawl, so that many hosts' pages share one. The
+#: frontier makes up for a turn that is this late, or a quarter of a gap.
+PACED_SECONDS = 0.05
 #: The most pages that a worker holds. This bounds memory while MongoDB is away.
 MAX_HELD = 500
 
@@ -43,6 +46,8 @@ class Loop:
         self.repeats = self.config.REPEAT_EVERY > 0
         self.is_in_first_pass = True
         self.batch = Batch()
+        pace = worker.plan.pace
+        self._least_rest = min(PACED_SECONDS, min([pace.gap, *pace.gaps.values()]) / 4)
         self._task: asyncio.Task[None] | None = None
         self._sending, self._window = Outbox(), Window(worker.plan.slots)
         #: Nothing is pending anywhere; and Scrapy's `spider_idle` has since added nothing.
@@ -258,9 +263,9 @@ class Loop:
         if holdings.ready:
             internals.wake(worker.crawler)
         if judge.awaited_hosts and not worker.run.reason:
-            dry = set(batch.dry) if wanted else awaited
-            coming = {page.host for page in holdings.outbox.links} if dry else set()
-            judge.review(dry - were_busy - holdings.busy_hosts() - coming)
+            coming = were_busy | holdings.busy_hosts() | {p.host for p in holdings.outbox.links}
+            held_up = batch.held_up if wanted else awaited
+            judge.review(set(batch.dry) - coming, set(held_up) - coming)
         return batch
 
     def _wish(self, wanted: int) -> Wish:
@@ -291,6 +296,8 @@ class Loop:
         """Until a page is due, or there is news. One turn for many pages costs far less."""
         loop, holdings = asyncio.get_running_loop(), self.holdings
         due, busy = loop.time() + seconds, len(holdings.active)
+        if self._least_rest and self._wanted():
+            await asyncio.sleep(self._least_rest)
         await self._news_or(due)
         due = min(due, loop.time() + GATHER_SECONDS)
         while (

@@ -1,6 +1,7 @@
 """The item pipeline. It stores items, and then their pages' rows, in batches."""
 
 import asyncio
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -20,7 +21,9 @@ from albumcrawl.errors import Postponed
 from albumcrawl.items import Record, digest, is_empty
 
 #: How long items wait for company. Each batch costs MongoDB three writes to disk.
-LINGER_SECONDS, LINGER_STEPS = 0.3, 10
+LINGER_SECONDS = 1
+#: How often they look whether to go on waiting: while pages are in flight, and while none is.
+BUSY_STEP, IDLE_STEP = 0.03, 0.25
 BATCH = 100
 
 
@@ -119,10 +122,12 @@ class MongoPipeline:
 
     async def _linger(self) -> None:
         """Wait for more, unless the crawl is waiting for these."""
-        for _ in range(LINGER_STEPS):
-            await asyncio.sleep(0 if self._is_closing else LINGER_SECONDS / LINGER_STEPS)
+        due, step = time.monotonic() + LINGER_SECONDS, BUSY_STEP
+        while not self._is_closing and time.monotonic() < due:
+            await asyncio.sleep(step)
             if self.worker.loop.waits_for_storage or len(self._entries) + len(self._pages) >= BATCH:
                 return
+            step = BUSY_STEP if self.worker.holdings.active else IDLE_STEP
 
     def _write_items(self, entries: list[Entry]) -> None:
         crawl, run = self.worker.crawl, self.worker.run

@@ -133,6 +133,15 @@ class Visit(Trip):
         else:
             outcome.state, outcome.reason = State.FAILED, f"{type(error).__name__}: {error}"
 
+    def drop_traceback(self) -> None:
+        """Unless it is to be logged. Its frames would keep the parsed page in memory."""
+        error = self.error
+        if self.trouble or isinstance(error, IgnoreRequest):
+            while error:
+                error.__traceback__, error = None, error.__context__
+            if self.failure:
+                self.failure.tb = None
+
 
 #: In the item pipelines: the page that the item came from, and the item's place on it.
 item_source: ContextVar[tuple[Visit, Place] | None] = ContextVar("item_source", default=None)

@@ -24,6 +24,8 @@ def windows(data: bytes, typecode: str, step: int) -> "array[int]":
 
 def overlap(one: str, other: str) -> float:
     """The share of the shorter text's runs of eight bytes that the other has too."""
+    if one == other:
+        return 1
     first, second = (set(windows(text.encode(errors="replace"), "Q", 1)) for text in (one, other))
     return len(first & second) / max(1, min(len(first), len(second)))
 

@@ -28,6 +28,8 @@ MIN_SITES = 8
 WORD_PENALTY = 2
 #: The trees start from this share of the regression's score.
 TRUST = 0.7
+#: A container that would lose the whole text must score this much below the best one.
+MARGIN = 4
 _BOOSTING = {
     "min_data_in_leaf": 20, "min_sum_hessian_in_leaf": 1, "lambda_l2": 5, "feature_fraction": 0.4,
     "num_threads": 1, "deterministic": True, "verbose": -1,
@@ -134,16 +136,18 @@ class Contests(Table):
 
     def __init__(self):
         super().__init__()
-        self.starts, self.groups = [], []
+        self.starts, self.groups, self.margins = [], [], []
 
-    def add_rivals(self, example, rivals, merits):
+    def add_rivals(self, example, rivals, merits, margins=None):
+        """A rival with a margin must lose by that much more."""
+        self.margins += [0] * len(rivals) if margins is None else list(margins)
         self.groups += [len(self.starts)] * len(rivals)
         self.starts.append(len(self.rows))
         for features, merit in zip(rivals, merits, strict=True):
             self.add(example, features, merit / sum(merits))
 
     def judge(self, scores):
-        groups = np.array(self.groups)
+        groups, scores = np.array(self.groups), scores + self.margins
         scores = scores - np.maximum.reduceat(scores, self.starts)[groups]
         scores -= np.log(np.add.reduceat(np.exp(scores), self.starts))[groups]
         return -self.weights @ (self.truths * scores), np.exp(scores)
@@ -198,8 +202,9 @@ def _fit_container(examples):
         found = dict(body.containers(example.page, example.headline))
         fits = np.array([example.fit_of(box) for box in found])
         if max(fits, default=0) > 0.5:
-            table.add_rivals(example, list(found.values()), np.exp(50 * (fits - fits.max())))
-    return table.model(1, 40)
+            losses = fits.max() - fits
+            table.add_rivals(example, list(found.values()), np.exp(-50 * losses), MARGIN * losses)
+    return table.model(2, 40)
 
 
 def _fit_block(examples):
@@ -210,8 +215,8 @@ def _fit_block(examples):
         own = set(sites[part::3])
         chooser = _fit_container([example for example in examples if example.site not in own])
         for example in (example for example in examples if example.site in own):
-            container, _ = body.best_container(example.page, example.headline, chooser)
-            if example.fit_of(container) < 0.2:
+            container = body.best_container(example.page, example.headline, chooser)
+            if example.fit_of(container.box) < 0.2:
                 continue
             rows = list(body.block_candidates(example.page, example.headline, container))
             for index, features in rows:
@@ -227,9 +232,15 @@ def _fit_date(examples, models):
         page, sample = example.page, example.sample
         if sample.date or (sample.kind == "made up" and sample.is_article):
             text = body.choose(page, example.headline, models)
-            for dated in dates.candidates(page, example.headline.position, text, sample.lead, NOW):
-                truth = bool(sample.date) and measures.is_same_day(dated.found.at, sample.date)
-                table.add(example, dated.features, truth)
+            found = dates.candidates(page, example.headline.position, text, sample.lead, NOW)
+            truths = [
+                bool(sample.date) and measures.is_same_day(dated.found.at, sample.date)
+                for dated in found
+            ]
+            # A label that the page does not give as its first date is most often its last update.
+            if any(truths) or not sample.date:
+                for dated, truth in zip(found, truths, strict=True):
+                    table.add(example, dated.features, truth)
     return table.model(2, 40)
 
 

@@ -185,7 +185,10 @@ class Judge:
 
     def _hold(self, visit: Visit, lacks: Collection[str], withheld: Result | None = None) -> None:
         form, last_id = controls.form_of(visit), self.holdings.last_lease_id
-        self._case(visit).held.append(Held(visit, set(lacks), form, last_id, withheld))
+        case = self._case(visit)
+        if _is_a_missed_guess(visit):
+            self._let_guesses_go(case)  # the latest is held for them all
+        case.held.append(Held(visit, set(lacks), form, last_id, withheld))
         self.holdings.advance(visit, Stage.WAITING)
 
     def learn(self, visit: Visit) -> None:
@@ -304,16 +307,20 @@ class Judge:
         """No more of their pages are wanted until the control has answered."""
         return {case.host for case in self._cases.values() if case.is_being_checked}
 
-    def review(self, dry: Collection[str]) -> None:
-        """Fetch controls where they are due. No further page is coming from the `dry` hosts."""
+    def review(self, dry: Collection[str], held_up: Collection[str]) -> None:
+        """Fetch controls where they are due.
+
+        No page is coming from the `dry` hosts, nor from the `held_up` ones until held pages end.
+        """
         for key, case in list(self._cases.items()):
-            if case.is_being_checked:
+            if case.is_being_checked or (case.host in held_up and self._let_guesses_go(case)):
                 continue
+            is_dry = case.host in dry or case.host in held_up
             if not (case.held or case.faults):
                 del self._cases[key]
-            elif (sign := next(self._due(case, case.host in dry), None)) is not None:
+            elif (sign := next(self._due(case, is_dry), None)) is not None:
                 case.is_being_checked = True
-                self.worker.spawn(self._check(case, sign, case.host in dry))
+                self.worker.spawn(self._check(case, sign, is_dry))
 
     def _due(self, case: Case, is_dry: bool) -> Iterator[str]:
         """The signs for which a control is due."""
@@ -344,9 +351,7 @@ class Judge:
             concerned = [held for held in case.held if sign in held.lacks]
             if not (concerned or case.faults):
                 return
-            if self._has_cost_enough(case):
-                self._decide(case, concerned, Proof.NONE)
-            elif found:
+            if found:
                 await self._ask(case, sign, found)
             elif not signs.is_about_a_field(sign) and (found := self._any_control(case)):
                 for held in concerned:
@@ -358,14 +363,17 @@ class Judge:
             case.is_being_checked = False
             self.holdings.news.set()
 
-    def _has_cost_enough(self, case: Case) -> bool:
-        """Missed guesses are what a healthy site gives, so their controls are rationed."""
-        return (
-            bool(self._host(case.host).controls[ANY])
-            and case.host not in self.unreliable
-            and self._extra_requests > EXTRA_REQUESTS * self._requests
-            and all(_is_a_missed_guess(visit) and not visit.lease.probe for visit in case.visits)
-        )
+    def _let_guesses_go(self, case: Case) -> bool:
+        """End missed guesses with no control, once doubt has cost enough. False if none ended.
+
+        A healthy site misses many. If a later control finds it unwell, they are asked for again.
+        """
+        extra = self._extra_requests + len(self._cases) - 1  # each other case may cost one
+        if extra <= EXTRA_REQUESTS * self._requests or case.host in self.unreliable:
+            return False
+        missed = [h for h in case.held if _is_a_missed_guess(h.visit) and not h.visit.lease.probe]
+        self._decide(case, missed, Proof.NONE)
+        return bool(missed)
 
     def _any_control(self, case: Case) -> list[Control]:
         return self._others(case, self._host(case.host).controls[ANY])

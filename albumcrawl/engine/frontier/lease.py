@@ -50,8 +50,10 @@ class Batch(NamedTuple):
     pass_id: str = ""
     #: Seconds since the pass began.
     age: float = 0
-    #: Of the hosts that were asked about, those that have no page to give.
+    #: Of the hosts that were asked about, those that have no page to give, and those whose next
+    #: page waits for a budget that leased pages hold.
     dry: Sequence[str] = ()
+    held_up: Sequence[str] = ()
     halts: Sequence[Halt] = ()
     #: How many of the pending pages are those of halted hosts.
     stuck: int = 0

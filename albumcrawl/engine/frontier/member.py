@@ -217,4 +217,4 @@ class Member:
         self.frontier.server.delete(f"{self.frontier.prefix}inbox:{self.name}")
 
 
-_AS_THEY_ARE = ("pending", "leased", "pass_id", "dry", "stuck", "cookies")
+_AS_THEY_ARE = ("pending", "leased", "pass_id", "dry", "held_up", "stuck", "cookies")

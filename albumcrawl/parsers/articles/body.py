@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from albumcrawl.parsers.articles import cues
 from albumcrawl.parsers.articles.headline import Headline
-from albumcrawl.parsers.articles.layout import HEADINGS, Block, Box
+from albumcrawl.parsers.articles.layout import HEADINGS, SET_APART, Block, Box
 from albumcrawl.parsers.articles.model import Features, Model, Models
 from albumcrawl.parsers.articles.page import Page
 
@@ -17,6 +17,16 @@ from albumcrawl.parsers.articles.page import Page
 KEEP = 0.45
 #: Rows and items past this many in a run go the way of the one before.
 _RUN = 30
+
+
+class Container(NamedTuple):
+    """The box that holds the article."""
+
+    box: Box
+    #: How much of it is expected to be the true one.
+    fit: float
+    #: The chance of each box that may be the true one.
+    rivals: dict[Box, float]
 
 
 class Body(NamedTuple):
@@ -28,45 +38,57 @@ class Body(NamedTuple):
 
 
 def choose(page: Page, headline: Headline, models: Models) -> Body:
-    container, chance = best_container(page, headline, models.container)
+    container = best_container(page, headline, models.container)
     kept, keep = [], False
     for index, features in block_candidates(page, headline, container):
         if features:
             keep = models.block.chance(features) > KEEP
         if keep:
             kept.append(index)
-    return Body(container, chance, _continued(page, _before_terms(page, kept)))
+    kept = _before_notes(page, sorted({*kept, *_continuation(page, kept, container.box)}))
+    return Body(container.box, container.fit, kept)
 
 
-def _before_terms(page: Page, kept: list[int]) -> list[int]:
-    """Less a box of legal terms below the text, however long it is."""
+def _before_notes(page: Page, kept: list[int]) -> list[int]:
+    """Less any box of legal terms below the text, however long, and stock lines at its end."""
     blocks = page.layout.blocks
-    if not kept or "legal" in blocks[kept[0]].box.hints:
-        return kept
-    return [index for index in kept if "legal" not in blocks[index].box.hints]
+    if kept and "legal" not in blocks[kept[0]].box.hints:
+        kept = [index for index in kept if "legal" not in blocks[index].box.hints]
+    while len(kept) > 1 and cues.phrase(blocks[kept[-1]].text) in ("end", "legal"):
+        kept.pop()
+    return kept
 
 
-def _continued(page: Page, kept: list[int]) -> list[int]:
-    """With the paragraphs that go on, marked up just the same, in the next box of the same kind."""
-    blocks, gap = page.layout.blocks, 0
-    if not kept or not (last := blocks[kept[-1]]).prose or not (holder := last.box.parent):
-        return kept
-    for index in range(kept[-1] + 1, len(blocks)):
+def _continuation(page: Page, kept: list[int], container: Box) -> Iterator[int]:
+    """The paragraphs that go on, marked up just the same, in the next box of the same kind."""
+    blocks, gap, inside = page.layout.blocks, 0, list(filter(container.holds, kept))
+    if not inside or not (last := blocks[inside[-1]]).prose or not (holder := last.box.parent):
+        return
+    for index in range(inside[-1] + 1, len(blocks)):
         block, box = blocks[index], blocks[index].box.parent
         if gap > 2 or cues.phrase(block.text):
             break
         is_alike = box and box is not holder and holder.names and box.parent is holder.parent
         if is_alike and block.box.path == last.box.path and block.prose > 60:
-            kept.append(index)
+            yield index
         else:
             gap += 1
-    return kept
 
 
-def best_container(page: Page, headline: Headline, model: Model) -> tuple[Box, float]:
-    found = dict(containers(page, headline))
+def best_container(page: Page, headline: Headline, model: Model) -> Container:
+    """Boxes that hold nearly the same text share their chances, or a small one would beat them."""
+    found, mass = dict(containers(page, headline)), page.mass_before
     chances = zip(found, model.chances(list(found.values())), strict=True)
-    return max(chances, key=lambda pair: pair[1], default=(page.layout.root, 0))
+    rivals = {box: chance for box, chance in chances if chance > 0.01}
+
+    def likeness(one: Box, other: Box) -> float:
+        shared = mass[min(one.end, other.end)] - mass[max(one.start, other.start)]
+        both = mass[one.end] - mass[one.start] + mass[other.end] - mass[other.start]
+        return (2 * max(0, shared) + 1) / (both + 1)
+
+    fits = {box: sum(rivals[other] * likeness(box, other) for other in rivals) for box in rivals}
+    best = max(fits, key=fits.__getitem__, default=page.layout.root)
+    return Container(best, fits.get(best, 0), rivals)
 
 
 def containers(page: Page, headline: Headline) -> Iterator[tuple[Box, Features]]:
@@ -84,6 +106,7 @@ def containers(page: Page, headline: Headline) -> Iterator[tuple[Box, Features]]
     topic = set(cues.words(headline.text) + cues.words(headline.text[1:]))
     topic = {word for word in topic if len(word.encode()) > 4}
     dated = [0, *accumulate(block.is_dated for block in blocks)]
+    paragraphs = [0, *accumulate(b.prose > 100 and b.box.tag == "p" for b in blocks)]
     usual = blocks[at].box.hints if at >= 0 else frozenset()
     nests: defaultdict[tuple[int, int], dict[Box, None]] = defaultdict(dict)
     for inner in (*page.densest, *following[:3]):
@@ -105,6 +128,8 @@ def containers(page: Page, headline: Headline) -> Iterator[tuple[Box, Features]]
             "block size": log1p(own / (end - start)),
             "dates": log1p(dated[end] - dated[start]),
             "mass": log1p(own),
+            "paragraphs": log1p(paragraphs[end] - paragraphs[start]),
+            "paragraph share": (paragraphs[end] - paragraphs[start]) / (paragraphs[-1] + 1),
             "blocks": log1p(end - start),
             "mass share": own / (mass[-1] + 1),
             "prose share": (prose[end] - prose[start]) / (prose[-1] + 1),
@@ -154,11 +179,11 @@ def _named(tag: str, names: str) -> Features:
 
 
 def block_candidates(
-    page: Page, headline: Headline, container: Box
+    page: Page, headline: Headline, container: Container
 ) -> Iterator[tuple[int, Features]]:
     """The container's blocks, and the prose near it. No features means "as the one before"."""
     blocks, mass, at = page.layout.blocks, page.mass_before, headline.position
-    start, end = container.start, container.end
+    start, end = container.box.start, container.box.end
     total = mass[end] - mass[start] + 1
     nearby = range(max(0, start - 20), min(len(blocks), end + 40))
     path_mass: defaultdict[int, float] = defaultdict(float)
@@ -168,8 +193,14 @@ def block_candidates(
     copies = Counter(block.text for block in blocks)
     main_path = max(path_mass, key=path_mass.__getitem__, default=0)
     main = [index for index in nearby if blocks[index].box.path == main_path] or [start]
-    main_box = blocks[main[0]].box if blocks else container
-    surroundings = _Surroundings(page, container, main_box)
+    main_box = blocks[main[0]].box if blocks else container.box
+    surroundings = _Surroundings(page, container.box, main_box)
+    steps = [0.0] * (len(blocks) + 1)
+    for box, chance in container.rivals.items():
+        steps[box.start] += chance
+        steps[box.end] -= chance
+    inside_chances = list(accumulate(steps))
+    pictures = {mark.position: mark.box for mark in page.layout.pictures}
     passed: Features = {}
     since_related = run = 99
     for index in nearby:
@@ -187,6 +218,7 @@ def block_candidates(
         share_before = min(1, max(0, mass[index] - mass[start]) / total)
         features: Features = {
             "is inside": is_inside,
+            "inside chance": inside_chances[index],
             f"tag {box.tag}": 1,
             f"phrase {phrase}": 1,
             "size": log1p(block.size),
@@ -204,6 +236,8 @@ def block_candidates(
             "from end": log1p(abs(end - 1 - index)),
             "is above headline": index < at,
             "follows headline": 1 / (index - at) if 0 <= at < index else 0,
+            "follows picture": index in pictures,
+            "is beside picture": pictures.get(index) in (box, box.parent),
             "is repeated": copies[block.text] > 1,
             "is headline again": block.text == headline.text,
             "is dated": block.is_dated,
@@ -234,6 +268,7 @@ def _wording(block: Block) -> Features:
     words = cues.words(block.text[: 80 if block.size < 250 else 0])
     features: Features = {f"word:{word}": 1 for word in words[:10]}
     if block.names and block.size < 250:
+        features["is set apart"] = block.names.partition(" ")[0] in SET_APART
         features |= {f"inline {hint}": 1 for hint in cues.hints("", block.names)}
     return features
 

@@ -17,6 +17,8 @@ from albumcrawl.parsers.times import Found
 
 #: The least chance of a date that is stored: no date is better than a wrong one.
 BELIEVE = 0.4
+#: A page that makes another day this nearly as likely contradicts itself.
+TIE = 0.8
 _MAX_SHOWN = 25
 _MEANINGS = {
     "published": re.compile(
@@ -43,16 +45,29 @@ class Dated(NamedTuple):
     features: Features
 
 
-def choose(found: list[Dated], model: Model) -> tuple[Dated | None, float]:
-    """The likeliest candidate, told as exactly as any that agrees with it, and its chance."""
+class Choice(NamedTuple):
+    best: Dated | None = None
+    chance: float = 0
+    #: The chance of the likeliest date that is two days or more from it.
+    rival: float = 0
+
+    @property
+    def published(self) -> datetime | None:
+        is_sure = self.chance > BELIEVE and self.rival < TIE * self.chance
+        return self.best.found.at if self.best and is_sure else None
+
+
+def choose(found: list[Dated], model: Model) -> Choice:
+    """The likeliest candidate, told as exactly as any that agrees with it."""
     ranked = sorted(((model.chance(d.features), d) for d in found), key=lambda pair: -pair[0])
     if not ranked:
-        return None, 0
+        return Choice()
     chance, best = ranked[0]
     for other in (dated for odds, dated in ranked if odds > chance / 4):
         if _refines(other.found, best.found):
             best = best._replace(found=other.found)
-    return best, chance
+    others = (odds for odds, d in ranked if abs(d.found.at - best.found.at).days > 1)
+    return Choice(best, chance, next(others, 0))
 
 
 def _refines(finer: Found, rough: Found) -> bool:
@@ -94,12 +109,8 @@ def candidates(page: Page, headline: int, body: Body, lead: Lead, now: datetime)
         for fact, its_days in said.items():
             if its_days:
                 features[f"{'agrees' if day in its_days else 'differs'}: {fact}"] = 1
-    return [dated for dated in found if _may_be_first(dated.features)]
-
-
-def _may_be_first(features: Features) -> bool:
-    """The day of a change is no candidate, though it tells against others on that day."""
-    return bool(features.get("published") or not features.get("changed"))
+    # The day of a change is no candidate, though it tells against others on that day.
+    return [d for d in found if d.features.get("published") or not d.features.get("changed")]
 
 
 def _meaning(words: str) -> Features:

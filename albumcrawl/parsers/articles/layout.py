@@ -17,6 +17,8 @@ _BOXES = HEADINGS | {
     "div", "dl", "dt", "fieldset", "figcaption", "figure", "footer", "form", "header", "hr", "li",
     "main", "menu", "nav", "ol", "p", "pre", "section", "summary", "table", "td", "th", "tr", "ul",
 }  # fmt: skip
+#: Notes and credits often open with one of these.
+SET_APART = frozenset({"em", "i", "small"})
 _UNSEEN = frozenset({
     "-comment", "audio", "button", "canvas", "iframe", "noscript", "object", "rp", "rt", "select",
     "style", "svg", "template", "textarea", "title", "video",
@@ -69,7 +71,7 @@ class Block:
     box: Box
     #: The text, cut wherever a tag was.
     pieces: list[str]
-    #: The classes of the inline elements in it.
+    #: The classes of the inline elements in it, after any `SET_APART` tag that opens it.
     names: str
     #: In UTF-8 bytes, by which a sentence is about as long in any language.
     size: int
@@ -179,6 +181,8 @@ class _Reader:
             if (given.get("type") or "").startswith("math/tex"):
                 self.pieces.append(node.text())
         else:
+            if tag in SET_APART and not self.pieces:
+                self.names.insert(0, tag)
             if names:
                 self.names.append(names)
             return True

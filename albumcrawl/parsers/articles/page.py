@@ -17,6 +17,7 @@ from albumcrawl.utils import urls
 
 _PARAGRAPHS = layout.HEADINGS | {"p", "li", "ul", "ol", "blockquote", "pre", "dd", "tr", "table"}
 _LINKS = "a[href], area[href], frame[src], iframe[src], link[rel~=next i][href]"
+_ASIDES = cues.FURNITURE | {"caption"}
 #: What a box keeps of the weight of the one inside it.
 _DECAY = 0.6
 
@@ -87,7 +88,7 @@ class Page:
         """How much each block looks like a part of an article, before any fitted weight."""
         return [
             (block.prose or block.size * (1 - block.linked) / 5)
-            * (1 if cues.FURNITURE.isdisjoint(block.box.hints) else 0.25)
+            * (1 if _ASIDES.isdisjoint(block.box.hints) else 0.25)
             for block in self.layout.blocks
         ]
 

@@ -22,8 +22,5 @@ def read(page: Page, lead: Lead, now: datetime, models: Models) -> Reading:
     if not text.kept:
         return Reading(title, text, None, {})
     found = dates.candidates(page, title.position, text, lead, now)
-    date, chance = dates.choose(found, models.date)
-    published = date.found.at if date and chance > dates.BELIEVE else None
-    return Reading(
-        title, text, published, verdict.features(page, title, text, found, (date, chance))
-    )
+    date = dates.choose(found, models.date)
+    return Reading(title, text, date.published, verdict.features(page, title, text, found, date))

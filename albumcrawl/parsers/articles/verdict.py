@@ -7,7 +7,7 @@ from urllib.parse import unquote, urlsplit
 
 from albumcrawl.parsers.articles import cues
 from albumcrawl.parsers.articles.body import Body
-from albumcrawl.parsers.articles.dates import Dated
+from albumcrawl.parsers.articles.dates import Choice, Dated
 from albumcrawl.parsers.articles.headline import Headline
 from albumcrawl.parsers.articles.layout import HEADINGS
 from albumcrawl.parsers.articles.model import Features, Model
@@ -54,7 +54,7 @@ def accepts(found: Features, model: Model) -> bool:
 
 
 def features(
-    page: Page, headline: Headline, body: Body, dates: list[Dated], date: tuple[Dated | None, float]
+    page: Page, headline: Headline, body: Body, dates: list[Dated], date: Choice
 ) -> Features:
     blocks, at = page.layout.blocks, max(0, headline.position)
     kept = [blocks[index] for index in body.kept]
@@ -65,7 +65,7 @@ def features(
     paths = Counter[int]()
     for block in kept:
         paths[block.box.path] += block.size
-    best_date, date_chance = date
+    best_date, date_chance, _ = date
     # A headline that is styled like other linked headings is one entry of a list.
     siblings = [block for block in blocks if block.box.path == blocks[at].box.path]
     teasers = sum(block.linked > 0.7 and block.box.tag in HEADINGS for block in span)

@@ -72,6 +72,8 @@ class Text:
         return [n << 32 | crc32(struct.pack(f"<{ROWS}I", *row)) for n, row in enumerate(rows)]
 
     def is_reprint_of(self, other: "Text") -> bool:
+        if self.tokens == other.tokens:
+            return True
         mine, theirs = set(self._shingles()), set(other._shingles())
         shared = mine & theirs
         shorter, longer = sorted([len(mine), len(theirs)])

@@ -92,7 +92,7 @@ local function book(lane, pace, at, chance)
   lane.swing = not lane.swing and swing or nil
   local gap = pace.gap * lane.slow * (1.02 + swing)
   -- Count from when the turn was due, or a worker's small delays would add up.
-  lane.next = math.max(lane.next, at - math.min(gap / 4, 25)) + gap
+  lane.next = math.max(lane.next, at - math.min(gap / 4, 50)) + gap
   lane.next = math.max(lane.next, at + pace.delay * (1.1 + swing / 10))
 end
 

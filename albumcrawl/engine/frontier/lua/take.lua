@@ -180,9 +180,11 @@ for host, score in pairs(passed_over) do call('ZADD', ready, score, host) end
 if #stored > 0 then call('HSET', leases(args.worker), unpack(stored)) end
 
 -- Of the hosts that the worker waits to hear from, those with no page to give it.
-local dry, stuck = {}, 0
+local dry, held_up, stuck = {}, {}, 0
 for _, host in ipairs(args.awaited) do
-  if waiting[host] or halted[host] or call('EXISTS', priorities(host)) == 0 then
+  if waiting[host] then
+    held_up[#held_up + 1] = host
+  elseif halted[host] or call('EXISTS', priorities(host)) == 0 then
     dry[#dry + 1] = host
   end
 end
@@ -203,5 +205,5 @@ reply[1] = cjson.encode({
   pending = call('HINCRBY', state, 'pending', 0 - popped),
   leased = call('HINCRBY', state, 'leased', #granted),
   pass_id = pass, began = tonumber(began) or now, cookies = tonumber(cookies) or 0,
-  halted = halted, stuck = stuck})
+  held_up = held_up, halted = halted, stuck = stuck})
 return reply
