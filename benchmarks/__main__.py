@@ -27,15 +27,16 @@ class Size(NamedTuple):
     feeds: int = 1000
     articles: int = 200_000
     soaks: int = 5
+    passes: int = 1000
 
 
 #: Only shows that everything runs.
-QUICK = Size(1, 30, 1, 30, 0.3, 0.2, 100, 2000, 0.01, (20,), 0.5, (4,), 0, 0.1, 2, 4, 30, 1)
+QUICK = Size(1, 30, 1, 30, 0.3, 0.2, 100, 2000, 0.01, (20,), 0.5, (4,), 0, 0.1, 2, 4, 30, 1, 5)
 PARTS = {
     part.__name__: part
     for part in (
         *(compare.speed, compare.uncompressed, compare.addon, compare.losses, compare.soak),
-        *(news.articles, news.feeds, news.search, news.stories),
+        *(news.articles, news.huge_pages, news.feeds, news.passes, news.search, news.stories),
         *(scale.long_crawl, scale.frontier, scale.bloom, scale.workers, scale.pace),
         *(scale.domains, scale.start_up, scale.status),
     )

@@ -9,10 +9,13 @@ from collections import Counter
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import psutil
+
 from albumcrawl.engine.storage.store import Store
 from albumcrawl.spiders.common import stories as reprints
 from albumcrawl.utils.batches import chunks
 from benchmarks.articles import corpus
+from benchmarks.articles.compare import ours
 from benchmarks.bench import STOCK, table
 from tests.harness import ROOT
 from tests.web import blogs, news
@@ -47,9 +50,9 @@ def articles(bench, size):
         assert project.count("articles") > 0.5 * len(bodies)  # copies of a page may be one record
         return cost
 
-    ours = ["scrapy.cmdline", "crawl", "site", "-a", f"start={','.join(starts)}", "-a", "depth=1"]
+    site = ["scrapy.cmdline", "crawl", "site", "-a", f"start={','.join(starts)}", "-a", "depth=1"]
     stock = {STOCK: (ROOT, ["benchmarks.rivals.stock_articles"])}
-    bench.contest(bench.versions(ours) | stock, size.repeats, trial)
+    bench.contest(bench.versions(site) | stock, size.repeats, trial)
 
 
 def feeds(bench, size):
@@ -68,6 +71,35 @@ def feeds(bench, size):
     table(
         ["Feeds", "Requests", "Worker's CPU seconds", "Peak MB"], [[f"{n:,.0f}" for n in figures]]
     )
+
+
+def passes(bench, size):
+    """One worker repeats a feed that gains an entry every ten passes."""
+    rows = []
+    with bench.trial() as (project, web):
+        site = blogs.Blog(web, "a.test")
+        module = ["scrapy.cmdline", "crawl", "rss_articles", "-a", f"feeds={site.feed}"]
+        process = psutil.Process(bench.start(project, [*module, "-s", "REPEAT_EVERY=0.05"]).pid)
+        for count in (size.passes // 5, size.passes):
+            while (made := len(web.fetched(site.feed))) < count:
+                assert project.runs[-1].poll() is None, project.runs[-1].err
+                site.posts = range(made // 10, made // 10 + 3)
+                time.sleep(0.1)
+            keys = project.redis.keys()
+            held = len(keys), sum(project.redis.memory_usage(key) or 0 for key in keys)
+            figures = count, process.memory_info().rss / 10**6, *held, project.count("runs")
+            rows.append([f"{figure:,.0f}" for figure in figures])
+    table(["Passes", "Worker's MB", "Keys in Redis", "Their bytes", "Documents in `runs`"], rows)
+
+
+def huge_pages(bench, size):
+    rows = []
+    ours(corpus.Sample("https://a.test/", news.article_page("标题"), True), None)  # dictionaries
+    for name, body in news.HUGE_PAGES.items():
+        start = time.process_time()
+        found = ours(corpus.Sample("https://a.test/1.html", body, True), None)
+        rows.append([name, "read" if found else "refused", f"{time.process_time() - start:.2f}"])
+    table(["An article with", "Is", "CPU seconds"], rows)
 
 
 def search(bench, size):

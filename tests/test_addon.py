@@ -337,3 +337,36 @@ def test_a_scrapy_redis_project_works_and_a_pushed_url_survives_a_kill(project, 
     assert project.count("pushed") == project.redis.llen("pushed:items") == 2
     assert project.count("pushed", method="POST", n=1) == 1
     assert web.fetched("/1")[-1].body == b"q=x"
+
+
+def test_a_redis_crawl_spider_with_redis_params_and_a_flush_on_start(project, web, fresh):
+    tree(web, 5)
+    code = """
+    from scrapy.linkextractors import LinkExtractor
+    from scrapy.spiders import Rule
+    from scrapy_redis.spiders import RedisCrawlSpider
+
+    class Pushed(RedisCrawlSpider):
+        name = "pushed"
+        rules = [Rule(LinkExtractor(), "load", follow=True)]
+
+        def load(self, response):
+            yield {"url": response.url}
+    """
+    params = {"unix_socket_path": project.env["REDIS_URL"].removeprefix("unix://")}
+    fresh(code, REDIS_PARAMS=params, SCHEDULER_PERSIST=True, MAX_IDLE_TIME_BEFORE_CLOSE=1)
+    for flush, fetches in ((False, 1), (False, 1), (True, 2)):
+        project.redis.lpush("pushed:start_urls", "https://a.test/0")
+        project.crawl("pushed", "-s", f"SCHEDULER_FLUSH_ON_START={flush}", REDIS_URL=None)
+        assert (project.count("pushed"), len(web.fetched("/4"))) == (4, fetches)
+
+
+def test_the_http_cache_and_autothrottle_work(project, web, fresh):
+    tree(web, 4)
+    throttle = {"AUTOTHROTTLE_ENABLED": True, "AUTOTHROTTLE_START_DELAY": 2}
+    fresh(CHAIN, HTTPCACHE_ENABLED=True, DOWNLOAD_DELAY_JITTER=0, **throttle)
+    project.crawl("plain")
+    assert web.hits[-1].at - web.hits[0].at > 1.5
+    project.db.plain.drop()
+    project.crawl("plain")
+    assert project.count("plain") == len(web.fetched()) == 4

@@ -12,7 +12,7 @@ from albumcrawl.parsers.articles import netease
 from albumcrawl.parsers.articles.page import Page
 from albumcrawl.utils.challenges import challenge
 from tests.harness import shared
-from tests.web.news import TEXT, article_page, story_page
+from tests.web.news import HUGE_PAGES, TEXT, article_page, story_page
 
 NOW = datetime.fromisoformat("2026-01-05T04:00:00+08:00")
 DISCLAIMER = (
@@ -70,6 +70,13 @@ def test_every_paragraph_is_kept_in_any_markup(markup):
 def test_a_page_that_is_no_article_is_skipped(body):
     with pytest.raises(Skipped):
         parse(f"<title>新闻中心</title><h1>新闻中心</h1><div>{body}</div>")
+
+
+def test_absurd_nesting_is_refused_and_other_huge_pages_are_read_whole():
+    with pytest.raises(Skipped, match="nested too deeply"):
+        parse(HUGE_PAGES["100 KB of `<div/>`"])
+    assert "的" * 100_000 in parse(HUGE_PAGES["One character, 100,000 times"]).text
+    assert parse(HUGE_PAGES["A table of 20,000 rows"]).text.count("行 ") == 20_000
 
 
 def test_not_found_and_challenge_pages_are_known_by_their_whole_title():

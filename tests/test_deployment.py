@@ -16,6 +16,7 @@ import yaml
 
 from benchmarks.__main__ import PARTS
 from tests.harness import ROOT, Run, clean_environment, free_port, wait_for
+from tests.web.blogs import Blog
 from tests.web.douban import Douban, url
 
 BIN = Path(sys.executable).parent
@@ -38,7 +39,7 @@ def assert_has_package_data(archive):
     assert data_files(zipfile.ZipFile(archive).namelist()) == data_files(ours)
 
 
-def test_deploy_schedule_cancel_and_schedule_again(project, web, checkout, tmp_path):
+def test_deploy_schedule_cancel_resume_and_repeat(project, web, checkout, tmp_path):
     Douban(web, 150)
     port, home = free_port(), tmp_path / "scrapyd"
     home.mkdir()
@@ -76,6 +77,14 @@ def test_deploy_schedule_cancel_and_schedule_again(project, web, checkout, tmp_p
     assert "Finished" in log
     assert project.env["REDIS_URL"] not in log
 
+    blog, repeat = Blog(web, "a.test", range(2)), ("setting", "REPEAT_EVERY=1s")
+    job = api("schedule", redis, repeat, spider="rss_articles", feeds=blog.feed)
+    wait_for(lambda: project.count("articles") == 2)
+    blog.posts = range(3)
+    wait_for(lambda: project.count("articles") == 3)
+    api("cancel", job=job["jobid"])
+    assert "The next pass begins" in log_at_end(job["jobid"])
+
 
 def test_a_wheel_and_a_git_url_install_and_run_from_any_folder(project, web, checkout, tmp_path):
     if not (uv := shutil.which("uv")):
@@ -107,6 +116,7 @@ def test_compose_has_passwords_and_only_loopback_ports():
             assert all((ROOT / source).exists() for source in line.split()[1:-1])
 
 
+@pytest.mark.usefixtures("servers_home")  # it starts servers of its own
 def test_every_part_of_the_benchmark_runs():
     if not importlib.util.find_spec("crawlee"):
         pytest.skip("the dependency group `benchmark` is not installed")

@@ -106,6 +106,16 @@ def test_a_cookie_file_may_be_json_and_its_mistakes_do_not_quote_it(tmp_path):
     assert "t0ken" not in str(error.value)
 
 
+def test_a_cookie_may_lack_an_expiry_and_a_file_that_has_expired_says_so(tmp_path):
+    file = tmp_path / "cookies.txt"
+    for line in (".x.cn\tTRUE\t/\tTRUE\t\ta\t1", ".x.cn TRUE / TRUE a 1"):
+        file.write_text(line)
+        assert [(c.name, c.value, c.expires) for c in read_cookies(file)] == [("a", "1", None)]
+    file.write_text(".x.cn\tTRUE\t/\tTRUE\t1500000000\ta\t1")
+    with pytest.raises(BadInput, match=r"COOKIES_FILE.*expired"):
+        read_cookies(file)
+
+
 @pytest.mark.parametrize("text", ["socks5://127.0.0.1:1080", "127.0.0.1", "me:pw@127.0.0.1:99999"])
 def test_a_proxy_that_cannot_be_used_is_refused(text):
     with pytest.raises(BadInput, match="not an HTTP proxy"):

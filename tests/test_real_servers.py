@@ -108,6 +108,14 @@ def test_a_missing_intermediate_certificate_is_named_with_the_setting_that_helps
     assert "SSL_CERT_FILE" in run.err
 
 
+def test_tls_1_0_is_named_with_the_setting_that_then_reads_the_site(project, nginx):
+    server = nginx("ssl_protocols TLSv1; ssl_ciphers DEFAULT:@SECLEVEL=0;")
+    run = project.crawl("site", start=server.url, status=1, FIRST_ANSWER_SECONDS=1)
+    assert "DOWNLOAD_TLS_MIN_VERSION=TLSv1.0" in run.err
+    project.crawl("site", "-s", "DOWNLOAD_TLS_MIN_VERSION=TLSv1.0", start=server.url)
+    assert project.count("articles") == COUNT
+
+
 def test_a_proxy_with_a_password_that_restarts_in_mid_crawl(project, nginx, tmp_path):
     server, port = nginx(), free_port()
     config = f"Port {port}\nListen 127.0.0.1\nTimeout 1\nBasicAuth me hunter2\nLogLevel Critical\n"

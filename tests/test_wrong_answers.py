@@ -4,8 +4,9 @@ import gzip
 
 import pytest
 
+from albumcrawl.engine import servers
 from tests import spells
-from tests.harness import wait_for
+from tests.harness import Run, free_port, wait_for
 from tests.web import HANG_UP, Reply, blogs, news, redirect
 from tests.web.blogs import Blog
 from tests.web.douban import Douban, url
@@ -198,6 +199,55 @@ def test_nothing_is_fetched_until_robots_txt_answers(project, web):
     assert project.db.articles.distinct("url") == [f"{HOME}posts/0/"]
 
 
+def test_a_robots_txt_of_over_4_mb_is_obeyed_to_its_last_line(project, web):
+    blog(web, 2)
+    filler = "".join(f"Disallow: /{n}/{'x' * 200}\n" for n in range(20_000))
+    web.page(f"{HOME}robots.txt", f"User-agent: *\n{filler}Disallow: /posts/1\n")
+    project.crawl("site", start=HOME)
+    assert project.db.articles.distinct("url") == [f"{HOME}posts/0/"]
+
+
+@pytest.mark.parametrize("starts", [f"{HOME},http://a.test/old", f"http://a.test/old,{HOME}"])
+def test_a_crawl_delay_on_https_holds_though_http_has_no_robots_txt(project, web, starts):
+    blog(web, 4)
+    web.page(f"{HOME}robots.txt", "User-agent: *\nCrawl-delay: 0.5")
+    web.page("http://a.test/old", news.article_page("旧站的文章"))
+    project.crawl("site", start=starts, HOST_RATE=100)
+    posts = web.fetched("/posts/")
+    assert len(posts) == 4
+    assert posts[-1].at - posts[0].at > 3 * 0.45
+
+
+def test_guesses_that_miss_until_a_hosts_end_are_asked_for_again(project, web):
+    hosts = [f"blog{n}.test" for n in range(6)]
+    for host in hosts:
+        blogs.wordpress(web, host, ["music"])
+        web.page(f"https://{host}/", blogs.declare("/feed/"))
+        web.page(f"https://{host}/feed.json", blogs.rss(f"{host} too", [f"https://{host}/2"]))
+
+    def outage(hit):
+        """It lasts until both of the host's controls have been fetched."""
+        own = web.fetched(hit.host)
+        is_over = len({each.url for each in own[:-1]}) < len(own) - 2
+        return len(own) > 4 and not is_over and Reply(status=404)
+
+    web.faults.append(outage)
+    project.crawl("rss_discovery", domain=",".join(hosts), HOST_RATE=40)
+    assert project.count("feeds", url={"$regex": "feed.json"}) == len(hosts)
+
+
+def test_a_blank_spell_does_not_cut_a_long_article(project, web):
+    blog(web, 3)
+    first, second = (news.article_page("长文的标题", "".join(blogs.post(n)[1])) for n in (7, 8))
+    web.page(f"{HOME}posts/2/", first + '<a href="/posts/2/2/">下一页</a>', delay=0.5)
+    web.page(f"{HOME}posts/2/2/", second)
+    spell(web, Reply(), after=5, seconds=1)
+    project.crawl("site", start=HOME)
+    assert len(web.fetched("/posts/2/2/")) > 1
+    found = project.db.articles.find_one({"title": "长文的标题"})
+    assert (found["is_partial"], len(found["parts"])) == (False, 2)
+
+
 def test_a_restored_backup_rebuilds_the_frontier(project, web):
     Douban(web, 60)
     project.crawl("douban_albums", start=url(0), limit=20)
@@ -251,6 +301,17 @@ def test_unusable_servers_get_one_line_and_volatile_lru_is_accepted(project, web
         project.crawl("douban_albums", start=url(0))
     finally:
         project.redis.config_set("maxmemory-policy", "noeviction")
+
+
+def test_a_redis_cluster_gets_one_line(project, servers_home, tmp_path):
+    program, socket = servers.running("redis", servers_home).exe(), tmp_path / "redis.sock"
+    options = f"--unixsocket {socket.name} --cluster-enabled yes --bind 127.0.0.1"
+    command = [program, *options.split(), "--port", str(port := free_port()), "--cluster-port"]
+    project.runs.append(Run([*command, str(free_port())], {}, tmp_path))
+    wait_for(socket.exists)
+    run = project.crawl("douban_albums", status=1, REDIS_URL=f"redis://127.0.0.1:{port}")
+    [line] = run.err.splitlines()
+    assert "cluster" in line
 
 
 def test_a_full_disk_and_a_cookie_loop_name_their_cause_and_no_password_is_logged(project, web):

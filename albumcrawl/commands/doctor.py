@@ -25,21 +25,15 @@ class Command(command.CrawlingCommand):
             raise BadInput(f"The doctor knows the sites of {', '.join(SPIDERS)}, not {args[0]!r}.")
         rate = self.config.HOST_RATE if "HOST_RATE" in self.config.model_fields_set else None
         delay = DELAY_SECONDS if rate is None else rate and 1 / rate
-        settings = {"FRONTIER_ENABLED": False, "RETRY_ENABLED": False, "DOWNLOAD_DELAY": delay}
         logging.getLogger("scrapy.downloadermiddlewares.robotstxt").disabled = True  # a verdict
-
-        class Doctor(doctor.Doctor):
-            custom_settings = {**settings}
-            checkups = {
-                name: import_module(f"albumcrawl.spiders.{name}.checkup").run
-                for name in args or SPIDERS
-            }
-            verdicts = []
-
         assert self.crawler_process
-        self.add_crawl(crawler := self.crawler_process.create_crawler(Doctor))
+        crawler = self.crawler_process.create_crawler(doctor.Doctor)
+        crawler.settings.set("DOWNLOAD_DELAY", delay, "spider")
+        checkups = {
+            name: import_module(f"albumcrawl.spiders.{name}.checkup").run
+            for name in args or SPIDERS
+        }
+        self.add_crawl(crawler, checkups)
         self.run_crawls()
-        verdicts = set(Doctor.verdicts) - {doctor.LEFT_OUT}
-        self.exitcode = (
-            0 if getattr(crawler.spider, "is_done", False) and verdicts <= {doctor.OK} else 1
-        )
+        is_well = isinstance(crawler.spider, doctor.Doctor) and crawler.spider.is_well
+        self.exitcode = 0 if is_well else 1

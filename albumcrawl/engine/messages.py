@@ -8,6 +8,7 @@ from albumcrawl.config import Config
 from albumcrawl.engine.frontier.lease import Halt, Pause
 from albumcrawl.engine.frontier.member import Joined
 from albumcrawl.errors import Fatal
+from albumcrawl.utils import wording
 
 if TYPE_CHECKING:
     from albumcrawl.engine.worker import Worker
@@ -19,7 +20,7 @@ def joined(found: Joined) -> None:
     if found.others:
         logger.info("Joining %d live worker(s).", found.others)
     elif found.pending:
-        logger.info("Resuming: %s pages are pending.", f"{found.pending:,}")
+        logger.info("Resuming: %s.", wording.pending(found.pending))
 
 
 def paused(pause: Pause, worker: "Worker") -> None:

@@ -100,7 +100,7 @@ def _advice(worker: "Worker") -> list[str]:
         wait = wording.duration(worker.plan.config.REPEAT_EVERY - worker.loop.batch.age)
         lines.append(f"The next pass begins in {wait}.")
     elif left := overview.pending + overview.leased:
-        lines.append(f"{left:,} pages are pending. Run the same command to go on.")
+        lines.append(f"{wording.pending(left)}. Run the same command to go on.")
     elif policy.rerun is not Rerun.CONTINUE:
         lines.append("Finished. Run the same command to look again.")
     elif policy.finished:

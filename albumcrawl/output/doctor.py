@@ -37,21 +37,22 @@ class Finding(NamedTuple):
 
 class Doctor(FrontierSpider):
     name = "doctor"
-    #: Each spider's checks, by its name.
-    checkups: Mapping[str, Callable[[Examine], Awaitable[None]]]
-    verdicts: list[str]
-    is_done = False
+    custom_settings = {"FRONTIER_ENABLED": False, "RETRY_ENABLED": False}
 
-    def __init__(self, *args: Any, **arguments: Any) -> None:
-        super().__init__(*args, **arguments)
+    def __init__(self, checkups: Mapping[str, Callable[[Examine], Awaitable[None]]]) -> None:
+        """`checkups` are each spider's checks, by its name."""
+        super().__init__()
+        self._checkups, self._verdicts = checkups, set[str]()
+        #: Whether all checks were made, and found nothing wrong.
+        self.is_well = False
         self._spiders: dict[str, FrontierSpider] = {}
         #: A host that has refused us, or is away, is asked no more.
         self._lost: dict[str, Finding] = {}
 
     async def start(self) -> AsyncIterator[Any]:
-        runs = (run(partial(self._examine, name)) for name, run in self.checkups.items())
+        runs = (run(partial(self._examine, name)) for name, run in self._checkups.items())
         await asyncio.gather(*runs)
-        self.is_done = True
+        self.is_well = self._verdicts <= {OK, LEFT_OUT}
         return
         yield
 
@@ -75,7 +76,7 @@ class Doctor(FrontierSpider):
             advice = f"Send us the page and its JSON in a bug report: {self._save(check, found)}"
         cause = f" ({found.cause})." if found.cause else ""
         print(f"{spider}, {check.name}: {found.verdict}{cause} {advice}".rstrip(), flush=True)
-        self.verdicts.append(found.verdict)
+        self._verdicts.add(found.verdict)
         return found.rows if found.verdict == OK else ()
 
     async def _look(self, check: Check, request: Request) -> Finding:

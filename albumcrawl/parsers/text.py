@@ -13,6 +13,8 @@ BLOCKS = "p, div, section, article, li, tr, h1, h2, h3, h4, h5, h6, blockquote, 
 
 #: Browsers stop at 512. Parsing takes time by the square of the depth.
 MAX_DEPTH = 1000
+#: A page with fewer tags is parsed quickly at any depth, so it is not checked.
+FEW_TAGS = 6000
 # Tags, less those that need no end tag.
 _TAG = re.compile(
     r"<(/?)(?!(?:a|p|br|hr|li|d[dt]|t[dhr]|img|input|meta|link|option|area|source|param)[\s/>])"
@@ -24,7 +26,7 @@ def document(html: str) -> LexborHTMLParser:
     """Parse a page from any site. Raises `Skipped` if it is nested past all reason."""
     stack: list[str] = []
     open_now: Counter[str] = Counter()
-    for closing, name in _TAG.findall(html.lower()) if html.count("<") > 2 * MAX_DEPTH else ():
+    for closing, name in _TAG.findall(html.lower()) if html.count("<") > FEW_TAGS else ():
         if not closing:
             stack.append(name)
             open_now[name] += 1

@@ -19,3 +19,7 @@ def rate(pages_a_second: float) -> str:
 def counts(numbers: Mapping[str, int]) -> str:
     """`20 albums, 3 rankings`, leaving out the zeros."""
     return ", ".join(f"{number:,} {name}" for name, number in numbers.items() if number)
+
+
+def pending(pages: int) -> str:
+    return "1 page is pending" if pages == 1 else f"{pages:,} pages are pending"

@@ -86,3 +86,14 @@ class Baidu:
             (f"报道{n}", f"https://news.example.cn/{n}.html", "昨天09:27") for n in numbers
         )
         return Reply(page, headers={"Date": "Sun, 04 Jan 2026 20:00:00 GMT"})
+
+
+_ROWS = "".join(f"<tr><td>第{n}行</td><td>{n}.5</td><td>数据</td></tr>" for n in range(20_000))
+HUGE_PAGES = {
+    name: article_page("很长的一页").replace("</p>", f"</p>{bulk}", 1)
+    for name, bulk in {
+        "100 KB of `<div/>`": "<div/>" * 17_000,
+        "One character, 100,000 times": f"<p>{'的' * 100_000}</p>",
+        "A table of 20,000 rows": f"<table>{_ROWS}</table>",
+    }.items()
+}

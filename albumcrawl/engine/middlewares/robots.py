@@ -21,8 +21,8 @@ from albumcrawl.engine.worker import Worker
 from albumcrawl.errors import Disallowed, PageEnd, Postponed
 
 DISALLOWED = "robots.txt disallows it (see ROBOTSTXT_OBEY)"
-#: Of the file, and of its rules without the comments. RFC 9309 asks for 500 KB.
-MAX_BYTES, MAX_RULES_BYTES = 32 * 2**20, 2**20
+#: RFC 9309 asks for 500 KB. Nothing is fetched from a site whose file is larger than this.
+MAX_BYTES = 16 * 2**20
 MAX_DELAY_SECONDS = 3600
 #: How long rules are trusted before Redis is asked again, and how long a refusal of them is.
 KEEP_SECONDS, REFUSED_SECONDS = 3600, 600
@@ -161,5 +161,5 @@ class Robots:
 def _rules_in(body: bytes) -> str:
     """Without comments, and empty for the page that some sites send in the file's place."""
     lines = (line.strip() for line in body.decode("utf-8-sig", errors="ignore").splitlines())
-    text = "\n".join(line for line in lines if line and line[0] != "#")[:MAX_RULES_BYTES]
+    text = "\n".join(line for line in lines if line and line[0] != "#")
     return text if re.search(r"(?im)^(user-agent|sitemap)\s*:", text) else ""

@@ -54,7 +54,8 @@ def _before_notes(page: Page, kept: list[int]) -> list[int]:
     blocks = page.layout.blocks
     if kept and "legal" not in blocks[kept[0]].box.hints:
         kept = [index for index in kept if "legal" not in blocks[index].box.hints]
-    while len(kept) > 1 and cues.phrase(blocks[kept[-1]].text) in ("end", "legal"):
+    opening = next((index for index in kept if blocks[index].prose), len(blocks))
+    while kept and kept[-1] > opening and cues.phrase(blocks[kept[-1]].text) in ("end", "legal"):
         kept.pop()
     return kept
 

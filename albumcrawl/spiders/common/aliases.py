@@ -1,6 +1,6 @@
 """Makes one record of an article that has several addresses."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from albumcrawl.items import identity
 from albumcrawl.parsers.articles.items import SAME, Article
@@ -22,27 +22,33 @@ def unite(records: Records, articles: Sequence[Article]) -> None:
     query = {"$or": [{"_id": {"$in": names}}, {"aliases": {"$in": names}}]}
     known = {found["_id"]: found for found in records.find("articles", query, fields, limit=limit)}
     for article in articles:
-        own = {article.key, *article.aliases}
-        related = [
-            found for key, found in known.items() if not own.isdisjoint([key, *_aliases(found)])
-        ]
-        if article.key not in known and (same := _agreeing(article, related[:MAX_COMPARED])):
+        if stored := known.get(article.key):
+            if identity(stored["url"]) in article.aliases:  # it has the canonical address already
+                _take_address(article, stored)
+        elif same := _same_article(article, known):
             is_canonical = not article.aliases and article.key in _aliases(same)
             if identity(same["url"]) != article.key and not is_canonical:
-                article.url, article.parts[:1] = same["url"], [same["url"]]
+                _take_address(article, same)
             article.merge_into(same["_id"])
-        elif (stored := known.get(article.key)) and identity(stored["url"]) in article.aliases:
-            article.url, article.parts[:1] = stored["url"], [stored["url"]]
+        # Later articles of this batch may be the same one again.
         aliases = [*_aliases(known.get(article.key, {})), *article.aliases]
         known[article.key] = article.document() | {"_id": article.key, "aliases": aliases}
+
+
+def _take_address(article: Article, stored: Document) -> None:
+    article.url = stored["url"]
+    article.parts[:1] = [stored["url"]]
 
 
 def _aliases(stored: Document) -> list[str]:
     return stored.get("aliases") or []
 
 
-def _agreeing(article: Article, others: Sequence[Document]) -> Document | None:
-    for other in others:
+def _same_article(article: Article, known: Mapping[str, Document]) -> Document | None:
+    """A record that shares an address with the article, and nearly all of its text."""
+    own = {article.key, *article.aliases}
+    related = [found for key, found in known.items() if own & {key, *_aliases(found)}]
+    for other in related[:MAX_COMPARED]:
         shorter, longer = sorted([article.text, other.get("text") or ""], key=len)
         if len(shorter) >= SAME * len(longer) and grams.overlap(shorter, longer) >= SAME:
             return other

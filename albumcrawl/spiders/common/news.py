@@ -62,11 +62,11 @@ class NewsSpider(FrontierSpider):
         following = parts.pager(page).next
         try:
             part = replace(articles.parse(page, now, is_later_part=bool(so_far)), **tags)
-        except (NoItem, Gone):
+        except (NoItem, Gone) as error:
             if not so_far:
                 raise
-            yield from self._go_on(response, replace(so_far, is_partial=True), None)
-            return
+            yield from self._whole(replace(so_far, is_partial=True))
+            raise Gone(*error.args) from None  # so the cut article is stored only if that stands
         if so_far and parts.is_continued_by(so_far, part):
             part = parts.joined(so_far, part)
             following = following if part is not so_far else None
