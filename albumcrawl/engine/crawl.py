@@ -24,6 +24,8 @@ from albumcrawl.utils.batches import chunks
 logger = logging.getLogger(__name__)
 #: An endless crawl has no next pass, so a later run gets the second answer that a page lacks.
 SECOND_ANSWER_AFTER = timedelta(hours=1)
+_DOUBTED = {"proof": {"$in": [Proof.NONE, Proof.ONE_ANSWER]}}
+_UNPAID = {"state": State.SKIPPED, "status": None, "request": {"$regex": '"budgets"'}}
 
 
 class Crawl:
@@ -86,19 +88,28 @@ class Crawl:
 
     def requeue(self, query: Document, most: int | None = None, answers: int = 0) -> int:
         """Make the pages of these rows pending again."""
-        rows = self.ledger.rows(query | {"request": {"$ne": None}}, ["request", "last_seen"])
+        fields = ["request", "status", "last_seen"]
+        rows = self.ledger.rows({"request": {"$ne": None}} | query, fields)
         count = 0
         for chunk in chunks(itertools.islice(rows, most), CHUNK):
             pages = (Page.loads(row["request"]) for row in chunk)
+            self.frontier.refund(Page.loads(row["request"]) for row in chunk if row["status"])
             self.frontier.add([replace(page, force=True, answers=answers) for page in pages])
             self.ledger.forget(chunk)
             count += len(chunk)
         return count
 
     def ask_again(self, hosts: Iterable[str]) -> int:
-        """Requeue this pass's pages on these hosts whose bad news rests on one answer or none."""
-        doubted = {"pass": self.ledger.pass_id, "proof": {"$in": [Proof.NONE, Proof.ONE_ANSWER]}}
-        return sum(self.requeue(doubted | on_host(host), answers=1) for host in hosts)
+        """Requeue this pass's pages on these hosts whose bad news rests on one answer or none.
+
+        That news may have used up budgets, so the pages that those turned away follow.
+        """
+        count = 0
+        for host in hosts:
+            rows = {"pass": self.ledger.pass_id} | on_host(host)
+            if doubted := self.requeue(rows | _DOUBTED, answers=1):
+                count += doubted + self.requeue(rows | _UNPAID)
+        return count
 
     def queue_overflow(self) -> int:
         query = {"state": State.SKIPPED, "reason": QUEUE_FULL}

@@ -3,6 +3,7 @@
 import itertools
 import json
 import time
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -68,6 +69,11 @@ class Frontier:
         for chunk in chunks(digests, CHUNK):
             runs = [(len(chunk), False, 0, False, False, False, 0)]
             self.run("add", {"runs": runs, "cap": 0}, b"".join(chunk), "")
+
+    def refund(self, pages: Iterable[Page]) -> None:
+        """These pages were fetched, and their budgets will pay for that again."""
+        if counts := Counter(budget[0] for page in pages for budget in page.budgets):
+            self.run("refund", {"pages": counts})
 
     def _rank(self, host: str) -> int:
         for domain, rank in self.config.HOST_PRIORITIES.items():

@@ -123,6 +123,13 @@ local function end_lease(worker, id, spent)
   return lease
 end
 
+-- Gives a budget this many pages back, or all of them for 0.
+local function refund(name, pages)
+  if pages == 0 or call('HINCRBY', prefix .. 'spent', name, -pages) <= 0 then
+    call('HDEL', prefix .. 'spent', name)
+  end
+end
+
 local function requeue(lease, first)
   if not lease.priority then return end  -- format 1 also leased pages that were in no queue
   push(lease.host, lease.priority, {lease.entry}, first)

@@ -10,12 +10,7 @@ local function acknowledge(ack)
   if any_deaths then call('HDEL', prefix .. 'deaths', lease.entry) end
   local claim = options(lease.entry).claim
   if claim then call('HDEL', prefix .. 'claims', claim) end
-  for _, refill in ipairs(ack.refills or NONE) do
-    local name, pages = unpack(refill)
-    if pages == 0 or call('HINCRBY', prefix .. 'spent', name, -pages) <= 0 then
-      call('HDEL', prefix .. 'spent', name)
-    end
-  end
+  for _, refill in ipairs(ack.refills or NONE) do refund(unpack(refill)) end
 end
 
 for _, ack in ipairs(args.acks) do acknowledge(ack) end
