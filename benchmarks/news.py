@@ -63,6 +63,7 @@ def feeds(bench, size):
         ]
         file = Path(project.env["ALBUMCRAWL_HOME"], "feeds.txt")
         file.write_text("\n".join(site.feed for site in sites))
+        project.env["HOST_RATE"] = size.domain_rate
         module = ["scrapy.cmdline", "crawl", "rss_articles", "-a", f"feeds={file}"]
         bench.start(project, module).finish(seconds=1800)
         web.hits.clear()

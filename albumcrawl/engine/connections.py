@@ -22,8 +22,9 @@ from albumcrawl.errors import BadInput, Skipped
 from albumcrawl.utils import urls
 
 PRIVATE_ADDRESS = "a private address"
-#: Just over the longest gap at the slowest usual pace.
-IDLE_SECONDS = 6
+#: An idle connection is kept for just over the pace's longest gap, within these bounds. Over
+#: thousands of hosts, idle connections are much of a worker's memory.
+MIN_IDLE_SECONDS, MAX_IDLE_SECONDS = 1.5, 6
 _NO_ISSUER, _EXPIRED, _WRONG_HOST = (2, 20, 21), 10, 62  # OpenSSL's verification codes
 
 
@@ -61,12 +62,13 @@ class Resolver(AbstractResolver):
 
 
 class _Answer(aiohttp.ClientResponse):
-    """Notes its peer, which is gone once a short body has arrived."""
+    """Notes its connection's facts, which are gone once a short body has arrived."""
 
-    address, certificate = "", None
+    address, certificate, transport = "", None, None
 
     async def start(self, connection: Any) -> aiohttp.ClientResponse:
         if transport := connection.transport:
+            self.transport = transport
             self.address = (transport.get_extra_info("peername") or [""])[0]
             tls = transport.get_extra_info("ssl_object")
             self.certificate = tls and tls.getpeercert(binary_form=True)
@@ -76,8 +78,9 @@ class _Answer(aiohttp.ClientResponse):
 class Pools:
     """Requests that may reach private addresses share no connection with those that may not."""
 
-    def __init__(self, settings: BaseSettings) -> None:
+    def __init__(self, settings: BaseSettings, gap: float) -> None:
         self._settings, self._tls = settings, tls_context(settings)
+        self._idle_seconds = min(max(MIN_IDLE_SECONDS, 1.5 * gap), MAX_IDLE_SECONDS)
         self._threads = ThreadPoolExecutor(settings.getint("REACTOR_THREADPOOL_MAXSIZE"), "dns")
         self._sessions: dict[tuple[bool, Any], aiohttp.ClientSession] = {}
 
@@ -91,7 +94,7 @@ class Pools:
         connector = aiohttp.TCPConnector(
             ssl=self._tls,
             limit=0,
-            keepalive_timeout=IDLE_SECONDS,
+            keepalive_timeout=self._idle_seconds,
             local_addr=(bind, 0) if isinstance(bind, str) else bind,
             resolver=Resolver(self._threads, settings.getfloat("DNS_TIMEOUT"), may_be_private),
             use_dns_cache=settings.getbool("DNSCACHE_ENABLED"),

@@ -18,6 +18,8 @@ from yarl import URL
 
 from albumcrawl.engine import connections
 from albumcrawl.engine.requests import META
+from albumcrawl.engine.visit import visit_of
+from albumcrawl.engine.worker import Worker
 from albumcrawl.errors import PageEnd
 
 logger = logging.getLogger(__name__)
@@ -28,8 +30,9 @@ class DownloadHandler(BaseDownloadHandler):
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        settings = crawler.settings
-        self._pools = connections.Pools(settings)
+        settings, worker = crawler.settings, crawler.get_extension(Worker)
+        gap = max(worker.plan.pace.all_gaps) if worker else settings.getfloat("DOWNLOAD_DELAY")
+        self._pools = connections.Pools(settings, gap)
         self._timeout = settings.getfloat("DOWNLOAD_TIMEOUT")
         self._max_size = settings.getint("DOWNLOAD_MAXSIZE")
         self._warn_size = settings.getint("DOWNLOAD_WARNSIZE")
@@ -67,9 +70,8 @@ class DownloadHandler(BaseDownloadHandler):
                 meta["download_latency"] = time.monotonic() - began
                 try:
                     return await self._read(request, answer)
-                finally:  # a polite close of TLS would go on reading what we do not want
-                    if (unfinished := answer.connection) and unfinished.transport:
-                        unfinished.transport.abort()
+                finally:
+                    _drop_useless_connection(request, answer)
         except (aiohttp.ClientError, TimeoutError, UnicodeError) as error:
             raise connections.for_scrapy(error, bool(proxy)) from None
 
@@ -116,6 +118,16 @@ class DownloadHandler(BaseDownloadHandler):
             if isinstance(result, Failure) and isinstance(result.value, StopDownload):
                 return result.value
         return None
+
+
+def _drop_useless_connection(request: Request, answer: Any) -> None:
+    """One with a body that we do not want, which a polite close of TLS would go on reading.
+
+    Or one to a source that has not changed: no page of its host is likely to follow.
+    """
+    is_unchanged = answer.status == 304 and (visit := visit_of(request)) and visit.page.is_seed
+    if answer.transport and (answer.connection or is_unchanged):
+        answer.transport.abort()
 
 
 def _response(

@@ -46,8 +46,7 @@ class Loop:
         self.repeats = self.config.REPEAT_EVERY > 0
         self.is_in_first_pass = True
         self.batch = Batch()
-        pace = worker.plan.pace
-        self._least_rest = min(PACED_SECONDS, min([pace.gap, *pace.gaps.values()]) / 4)
+        self._least_rest = min(PACED_SECONDS, min(worker.plan.pace.all_gaps) / 4)
         self._task: asyncio.Task[None] | None = None
         self._sending, self._window = Outbox(), Window(worker.plan.slots)
         #: Nothing is pending anywhere; and Scrapy's `spider_idle` has since added nothing.

@@ -31,6 +31,10 @@ class Pace(NamedTuple):
     #: How long a probe may take before another is sent.
     probe_seconds: float = 30
 
+    @property
+    def all_gaps(self) -> list[float]:
+        return [self.gap, *self.gaps.values()]
+
 
 class Joined(NamedTuple):
     others: int
