@@ -3,7 +3,7 @@
 import itertools
 from datetime import UTC, datetime, timedelta
 
-from tests.web import Reply, blogs, redirect
+from tests.web import Reply, blogs, news, redirect
 from tests.web.blogs import Blog, post
 
 
@@ -136,3 +136,15 @@ def test_dead_feeds_are_named_and_hold_up_no_other(project, web):
     project.db.pages.update_many({}, {"$set": {"last_seen": datetime.now(UTC) - timedelta(days=2)}})
     assert "Read 5 of 6 feed" in read(project, web, **arguments).err
     assert project.count("entries") == 15
+
+
+def test_links_that_differ_only_in_what_looks_like_a_session_stay_apart(project, web):
+    pages = [f"https://a.test/show.jsp?sid={n:032x}" for n in range(3)]
+    feeds = [f"https://a.test/rss.jsp?sid={n:032x}" for n in range(3)]
+    for number, (page, feed) in enumerate(zip(pages, feeds, strict=True)):
+        web.page(page, news.article_page(post(number)[0], "".join(post(number)[1])))
+        web.page(feed, blogs.rss(f"频道{number}", [page]))
+    web.page("https://a.test/", "".join(map(blogs.declare, feeds)))
+    project.crawl("rss_discovery", domain="a.test")
+    read(project, web)
+    assert project.db.articles.distinct("url") == pages

@@ -30,8 +30,6 @@ class Link(NamedTuple):
     url: str
     kind: Kind
     via: str = "anchor"
-    #: The words that a reader would click, and their tooltip.
-    text: str = ""
 
 
 class PageLinks(NamedTuple):
@@ -42,24 +40,22 @@ class PageLinks(NamedTuple):
     signature: str
 
 
-def resolve(
-    href: str | None, base: str, encoding: str = "utf-8", routes: bool = False
-) -> str | None:
+def resolve(href: str | None, base: str, encoding: str = "utf-8") -> str | None:
     href = (href or "").strip()
-    if not href or (href.startswith("#") and not routes):
+    if not href or href.startswith("#"):
         return None
     if href[:5].lower() == "feed:":
         href = re.sub(r"(?i)^feed:(?:/*(?=https?://)|(//))", r"\1", href)
-    url = urls.absolute(href, base, encoding, routes)
-    return url and urls.without_possible_sessions(url)
+    url = urls.absolute(href, base, encoding)
+    return url and urls.without_tracking(url)
 
 
 def looks_like_feed(url: str) -> bool:
     return _FEED_PATH.search("/" + url.split("/", 3)[3]) is not None and not _NO_FEED.search(url)
 
 
-def in_page(html: str, url: str, encoding: str = "utf-8", routes: bool = False) -> PageLinks:
-    """All of a page's links. `encoding` and `routes` are as for `urls.absolute`."""
+def in_page(html: str, url: str, encoding: str = "utf-8") -> PageLinks:
+    """All of a page's links. `encoding` is as for `urls.absolute`."""
     page = document(html)
     base = urls.absolute(attribute_of(page, "base[href]", "href") or url, url) or url
     found: dict[str, Link] = {}
@@ -70,19 +66,19 @@ def in_page(html: str, url: str, encoding: str = "utf-8", routes: bool = False) 
         if node.tag == "meta":
             href = re.sub(r"(?i)^[^=]*=?\s*['\"]?|['\"]$", "", given.get("content") or "")
         hrefs.append(href)
-        if not (target := resolve(href, base, encoding, routes)):
+        if not (target := resolve(href, base, encoding)):
             continue
         rel, media = (given.get("rel") or "").lower().split(), given.get("type") or ""
         label = clean(f"{node.text()[:200]} {given.get('title') or ''}")
         if not (kind := _classify(target, rel, media, node.tag == "link", href, label)):
             continue
-        link = Link(target, kind, "link" if node.tag == "link" else "anchor", label)
-        if known := found.get(target):  # a picture and a headline often lead to one page
-            link = min(known, link, key=lambda one: one.kind)
-            link = link._replace(text=max(known.text, label, key=len))
-        found[target] = link
+        link = Link(target, kind, "link" if node.tag == "link" else "anchor")
+        found[target] = min(found.get(target, link), link, key=lambda one: one.kind)
     return PageLinks(
-        list(found.values()),
+        [
+            link._replace(url=url)
+            for url, link in zip(urls.without_sessions(found), found.values(), strict=True)
+        ],
         " ".join(
             meta.attributes.get("content") or "" for meta in page.css("meta[name=generator i]")
         ),

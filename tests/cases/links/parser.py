@@ -13,7 +13,4 @@ def parse(body, case):
         found = links.in_page(text, case["url"], encoding).links
     else:
         found = list(LISTINGS[kind](text, case["url"]))
-    return {
-        "links": {link.url: link.kind for link in found},
-        "texts": [link.text for link in found],
-    }
+    return {"links": {link.url: link.kind for link in found}}
