@@ -13,6 +13,7 @@ from scrapy import signals as scrapy_signals
 from scrapy.exceptions import DontCloseSpider
 
 from albumcrawl.engine import internals, messages, signals
+from albumcrawl.engine.doubt.review import Review
 from albumcrawl.engine.exchange import Exchange, Wish
 from albumcrawl.engine.frontier.lease import Batch
 from albumcrawl.engine.holdings import Outbox
@@ -47,6 +48,7 @@ class Loop:
         self.is_in_first_pass = True
         self.batch = Batch()
         self._least_rest = min(PACED_SECONDS, min(worker.plan.pace.all_gaps) / 4)
+        self._review = Review(worker.cases)
         self._task: asyncio.Task[None] | None = None
         self._sending, self._window = Outbox(), Window(worker.plan.slots)
         #: Nothing is pending anywhere; and Scrapy's `spider_idle` has since added nothing.
@@ -167,7 +169,7 @@ class Loop:
             if is_starting:
                 messages.joined(joined)
                 stored = await worker.call(worker.crawl.record.load)
-                worker.judge.expectations.load((stored or {}).get("signs", {}))
+                worker.cases.expectations.load((stored or {}).get("signs", {}))
             await worker.crawler.signals.send_catch_log_async(signals.run_began, worker=worker)
         await worker.seeds.read()
 
@@ -191,7 +193,7 @@ class Loop:
         crawl, policy = self.worker.crawl, self.worker.plan.policy
         if not crawl.count_write():
             return False
-        if not (crawl.queue_overflow() or crawl.ask_again(self.worker.judge.take_caught_out())):
+        if not (crawl.queue_overflow() or crawl.ask_again(self.worker.cases.take_caught_out())):
             crawl.queue_links(policy, policy.last_resort())
         return True
 
@@ -201,7 +203,7 @@ class Loop:
         due = time.monotonic() + self.config.REPEAT_EVERY - self.batch.age
         worker.seeds.stop_reading()
         while holdings.visits and not worker.is_stopping:
-            worker.judge.give_back_all()
+            worker.cases.give_back_all()
             holdings.give_back_unbegun()
             await asyncio.sleep(0.02)
         await self._turn(0)
@@ -246,12 +248,12 @@ class Loop:
 
     async def _turn(self, wanted: int) -> Batch | None:
         """Send the outbox, and take up to `wanted` pages."""
-        worker, holdings, judge = self.worker, self.holdings, self.worker.judge
+        worker, holdings, review = self.worker, self.holdings, self._review
         if self._pushed and wanted:
             await self._pushed.accept()
         holdings.news.clear()
         self._sending, holdings.outbox = holdings.outbox, Outbox()
-        awaited, wish = judge.awaited_hosts, self._wish(wanted)
+        awaited, wish = review.awaited_hosts, self._wish(wanted)
         were_busy = holdings.busy_hosts() if awaited else set()
         batch = await worker.call(self.exchange.turn, self._sending, wish)
         self._tell_the_news()
@@ -261,21 +263,21 @@ class Loop:
         holdings.accept(batch.leases)
         if holdings.ready:
             internals.wake(worker.crawler)
-        if judge.awaited_hosts and not worker.run.reason:
+        if review.awaited_hosts and not worker.run.reason:
             coming = were_busy | holdings.busy_hosts() | {p.host for p in holdings.outbox.links}
             held_up = batch.held_up if wanted else awaited
-            judge.review(set(batch.dry) - coming, set(held_up) - coming)
+            review.run(set(batch.dry) - coming, set(held_up) - coming)
         return batch
 
     def _wish(self, wanted: int) -> Wish:
-        plan, active, judge = self.worker.plan, self.holdings.active, self.worker.judge
+        plan, active, review = self.worker.plan, self.holdings.active, self._review
         busy = Counter(visit.page.host for visit in active)
         # Once half the slots are busy, slow hosts must leave the rest to others.
         is_crowded = len(active) > plan.slots / 2 and len(busy) > 1
         per_host = min(plan.slots_per_host, 2) if is_crowded else plan.slots_per_host
-        busy.update(dict.fromkeys(judge.checked_hosts, per_host))
+        busy.update(dict.fromkeys(review.checked_hosts, per_host))
         held, rate = list(self.holdings.visits), self.worker.run.rate
-        return Wish(held, wanted, busy, per_host, judge.awaited_hosts, rate)
+        return Wish(held, wanted, busy, per_host, review.awaited_hosts, rate)
 
     def _tell_the_news(self) -> None:
         worker, exchange = self.worker, self.exchange

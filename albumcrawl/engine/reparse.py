@@ -38,7 +38,7 @@ class Reparser(Worker):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self.crawl_id, files = crawler.settings[SETTING]
-        self.judge, self.loop = _Credulous(self), _ArchiveLoop(self, files)
+        self.judge, self.loop = _Credulous(self.cases), _ArchiveLoop(self, files)
 
     def new_run(self) -> Run:
         return Run(Limit(None, ()))

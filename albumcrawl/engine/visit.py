@@ -114,6 +114,10 @@ class Visit(Trip):
         """When it was asked for, on the clock that all workers share."""
         return datetime.fromtimestamp(self.lease.at / 1000, UTC)
 
+    @property
+    def is_a_missed_guess(self) -> bool:
+        return bool(self.page.meta.get("guess")) and self.outcome.status == 404
+
     def fail(self, error: BaseException) -> None:
         """Note what went wrong, and how the page ends if that stands."""
         self.error, outcome = error, self.outcome

@@ -13,6 +13,7 @@ from scrapy.http import Response
 
 from albumcrawl.engine import internals, process
 from albumcrawl.engine.crawl import Crawl
+from albumcrawl.engine.doubt.cases import Cases
 from albumcrawl.engine.doubt.judge import Judge
 from albumcrawl.engine.ending import Ending
 from albumcrawl.engine.holdings import Holdings
@@ -47,7 +48,8 @@ class Worker:
         self.run = self.new_run()
         self.holdings = Holdings()
         self.seeds = Seeds(self)
-        self.judge = Judge(self)
+        self.cases = Cases(self)
+        self.judge = Judge(self.cases)
         self.ending = Ending(self)
         self.loop = Loop(self)
         #: Why a store is being waited for.

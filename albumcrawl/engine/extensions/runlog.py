@@ -79,6 +79,6 @@ class RunLog:
         }
         if worker.loop.repeats:
             document["repeats"] = True
-        signs = worker.judge.expectations.dump()
+        signs = worker.cases.expectations.dump()
         with suppress(Fatal):
             await asyncio.to_thread(record.save_run, document, signs)

@@ -142,7 +142,7 @@ class Backoff:
         if wanted is None:
             allowed = [int(code) for code in settings.getlist("HTTPERROR_ALLOWED_CODES")]
             wanted = getattr(self.worker.spider, "handle_httpstatus_list", allowed)
-        has_tries = trip.page.tries < self.worker.judge.retries_for(meta)
+        has_tries = trip.page.tries < self.worker.cases.retries_for(meta)
         return bool(wants_all or status in wanted) and not (has_tries and status in self._statuses)
 
     async def process_exception(self, request: Request, exception: Exception) -> Request | None:
@@ -183,7 +183,7 @@ class Backoff:
         if not trip.is_file or (trouble.kind == "block" and not trouble.is_explicit):
             return None
         tries = request.meta.get("retry_times", 0) + 1
-        if tries > self.worker.judge.retries_for(request.meta):
+        if tries > self.worker.cases.retries_for(request.meta):
             if trip.source:
                 outcome = trip.source.outcome
                 outcome.state, outcome.reason = State.FAILED, f"a file failed: {trouble.reason}"
