@@ -1,5 +1,6 @@
 """`douban_albums` with tags and charts, and with `follow=false`."""
 
+import re
 from datetime import UTC, datetime, timedelta
 
 from tests.harness import wait_for
@@ -85,3 +86,14 @@ def test_a_question_with_no_answer_says_so(project, web):
     assert "民摇 lists no album" in run.err
     run = project.crawl("douban_albums", start=f"{HOST}/chart", follow="false", status=1)
     assert "layout" in run.err
+
+
+def test_the_report_shows_the_ratings_that_moved_most(project, web, tmp_path):
+    site = Douban(web, 3)
+    site.changes = {n: {"rating": 7.0} for n in range(3)}
+    project.crawl("douban_albums", start=url(0))
+    site.changes |= {1: {"rating": 7.5}, 2: {"rating": 5.0}}
+    project.crawl("douban_albums", refresh=0, follow=False)
+    project.run("report", tmp_path / "report.html")
+    card = (tmp_path / "report.html").read_text().partition("moved most")[2].partition("</table")[0]
+    assert re.findall(r">([+-]\d\.\d)<", card) == ["-2.0", "+0.5"]

@@ -14,19 +14,10 @@ from albumcrawl.utils import urls
 
 #: A spider's plain items go to the collection of its name, so these are taken.
 _TAKEN = (
-    "albums",
-    "articles",
-    "rankings",
-    "search_results",
-    "listings",
-    "feeds",
-    "entries",
-    "pages",
-    "runs",
-    "crawls",
-    "seeds",
-    "options",
-)
+    "albums", "album_lists", "articles", "entries", "feeds", "listings", "rankings",
+    "search_results", "search_blocks", "search_rows", "sketches",
+    "alerts", "copies", "crawls", "options", "owed", "pages", "runs", "seeds", "sources",
+)  # fmt: skip
 
 
 class Command(command.Command):

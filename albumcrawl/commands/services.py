@@ -13,21 +13,21 @@ class Command(command.Command):
         return "Start or stop the private MongoDB and Redis, or print MongoDB's URI"
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
-        from albumcrawl.engine import servers as services
+        from albumcrawl.engine import servers
 
         self.expect(args, 1, 1)
         home, channel = self.config.ALBUMCRAWL_HOME, self.config.CONDA_CHANNEL
         if args == ["uri"]:
             print(self._shell_uri())
         elif args == ["start"]:
-            for name, server in services.SERVERS.items():
+            for name, server in servers.SERVERS.items():
                 if getattr(self.config, server.setting):
                     print(f"{name}: not started, as {server.setting} is set", file=sys.stderr)
                 else:
-                    print(f"{name}: running at {services.start(name, home, channel)}")
+                    print(f"{name}: running at {servers.start(name, home, channel)}")
         elif args == ["stop"]:
-            for name in services.SERVERS:
-                print(f"{name}: {'stopped' if services.stop(name, home) else 'was not running'}")
+            for name in servers.SERVERS:
+                print(f"{name}: {'stopped' if servers.stop(name, home) else 'was not running'}")
         else:
             raise BadInput(f"Unknown action {args[0]!r}. Use start, stop or uri.")
 

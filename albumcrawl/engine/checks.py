@@ -19,29 +19,19 @@ _RETRY = "a page waits in the frontier for its retry, and ends as a row in `page
 #: Scrapy's and scrapy-redis's settings that have no effect, and why. docs/addon.md lists them too.
 NOT_USED = {
     "SCHEDULER": "the add-on's scheduler takes its place, so that a kill loses no page",
-    **dict.fromkeys(
-        [
-            *("SCHEDULER_DEBUG", "SCHEDULER_PRIORITY_QUEUE", "SCHEDULER_DISK_QUEUE"),
-            *(
-                "SCHEDULER_MEMORY_QUEUE",
-                "SCHEDULER_START_DISK_QUEUE",
-                "SCHEDULER_START_MEMORY_QUEUE",
-            ),
-            *("SCHEDULER_QUEUE_CLASS", "SCHEDULER_QUEUE_KEY", "SCHEDULER_SERIALIZER"),
-            "SCHEDULER_IDLE_BEFORE_CLOSE",
-        ],
-        _QUEUE,
-    ),
+    **dict.fromkeys([
+        "SCHEDULER_DEBUG", "SCHEDULER_PRIORITY_QUEUE", "SCHEDULER_DISK_QUEUE",
+        "SCHEDULER_MEMORY_QUEUE", "SCHEDULER_START_DISK_QUEUE", "SCHEDULER_START_MEMORY_QUEUE",
+        "SCHEDULER_QUEUE_CLASS", "SCHEDULER_QUEUE_KEY", "SCHEDULER_SERIALIZER",
+        "SCHEDULER_IDLE_BEFORE_CLOSE",
+    ], _QUEUE),
     **dict.fromkeys(["DUPEFILTER_CLASS", "DUPEFILTER_DEBUG", "SCHEDULER_DUPEFILTER_KEY"], _SEEN),
     **dict.fromkeys(["RETRY_PRIORITY_ADJUST", "RETRY_GIVE_UP_LOG_LEVEL"], _RETRY),
-    **dict.fromkeys(
-        [
-            *("DNS_RESOLVER", "TWISTED_DNS_RESOLVER", "DOWNLOADER_CLIENTCONTEXTFACTORY"),
-            *("DOWNLOADER_CLIENT_TLS_METHOD", "DOWNLOADER_CLIENT_TLS_VERBOSE_LOGGING"),
-        ],
-        _HANDLER,
-    ),
-}
+    **dict.fromkeys([
+        "DNS_RESOLVER", "TWISTED_DNS_RESOLVER", "DOWNLOADER_CLIENTCONTEXTFACTORY",
+        "DOWNLOADER_CLIENT_TLS_METHOD", "DOWNLOADER_CLIENT_TLS_VERBOSE_LOGGING",
+    ], _HANDLER),
+}  # fmt: skip
 #: Values that ask for just what the add-on does.
 _MEANT = ("scrapy_redis.scheduler.Scheduler", "scrapy_redis.dupefilter.RFPDupeFilter")
 

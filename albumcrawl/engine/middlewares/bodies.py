@@ -28,6 +28,16 @@ class Bodies(HttpCompressionMiddleware):
     Any other is taken for whole once the page has ended in the same way twice.
     """
 
+    _fails_on_data_loss: bool
+    _most: int
+
+    @classmethod
+    def from_crawler(cls, crawler: Any) -> Any:
+        middleware = super().from_crawler(crawler)
+        middleware._fails_on_data_loss = crawler.settings.getbool("DOWNLOAD_FAIL_ON_DATALOSS")
+        middleware._most = crawler.settings.getint("DOWNLOAD_MAXSIZE")
+        return middleware
+
     def process_response(self, request: Request, response: Response) -> Any:  # type: ignore[override]
         encoding, sent = response.headers.get(b"Content-Encoding"), response.body
         if encoding == b"gzip" and (body := self._small_gzip(request, response)) is not None:
@@ -57,16 +67,6 @@ class Bodies(HttpCompressionMiddleware):
         elif (end := digest(decoded.body[-200:])[:8]) != trip.page.cut and trip.page.is_repeatable:
             trip.cut, trip.trouble = end, Trouble("cut", _CUT)
         return decoded
-
-    @classmethod
-    def from_crawler(cls, crawler: Any) -> Any:
-        middleware = super().from_crawler(crawler)
-        middleware._fails_on_data_loss = crawler.settings.getbool("DOWNLOAD_FAIL_ON_DATALOSS")
-        middleware._most = crawler.settings.getint("DOWNLOAD_MAXSIZE")
-        return middleware
-
-    _fails_on_data_loss: bool
-    _most: int
 
     def _small_gzip(self, request: Request, response: Response) -> bytes | None:
         most = min(SMALL, request.meta.get("download_maxsize", self._most) or SMALL)

@@ -35,9 +35,8 @@ def names(url: str) -> tuple[str, str]:
     """The budgets of the URL's shape and of its family: the site, the depth, and any query."""
     parts = urlsplit(url)
     site = urls.registered_domain(parts.hostname or "")
-    return shape(
-        url
-    ), f"{site}:{parts.port} {parts.path.rstrip('/').count('/')}{'?' if parts.query else ''}"
+    depth = parts.path.rstrip("/").count("/")
+    return shape(url), f"{site}:{parts.port} {depth}{'?' if parts.query else ''}"
 
 
 def budgets(url: str, limit: int) -> list[Budget]:

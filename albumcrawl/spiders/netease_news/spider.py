@@ -26,11 +26,8 @@ class NewsArgs(LimitArgs):
     articles: bool = True
 
     def crawl_key(self) -> Any:
-        return (
-            [sorted(self.categories), self.articles]
-            if self.categories or not self.articles
-            else None
-        )
+        is_default = self.articles and not self.categories
+        return None if is_default else [sorted(self.categories), self.articles]
 
 
 class NeteaseNews(NewsSpider):
@@ -100,10 +97,8 @@ class NeteaseNews(NewsSpider):
         super().relate(stored)
 
     def summary(self) -> Iterator[str]:
-        if (
-            not (rows := self.records.count("rankings", {"snapshot": self.pass_id}))
-            and self.finished
-        ):
+        rows = self.records.count("rankings", {"snapshot": self.pass_id})
+        if self.finished and not rows:
             raise Fatal("NetEase's lists gave no story: its pages may have changed. See `pages`.")
         yield f"Snapshot {self.pass_id} has {rows:,} entries."
 
