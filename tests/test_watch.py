@@ -5,6 +5,7 @@ import re
 import sys
 from datetime import UTC, datetime, timedelta
 
+from albumcrawl.spiders.common.reprints import Text
 from tests.harness import ROOT, Run, free_port, wait_for
 from tests.web import Reply, blogs, news
 from tests.web.blogs import Blog, post
@@ -56,6 +57,16 @@ def test_reprints_share_a_story_across_sites_and_search_shows_it_once(project, w
     assert len(lines) == 2
     assert all("【宁德时代】" in line for line in lines)
     assert len(project.run("search", "宁德时代", "电池产能", "--json").out.splitlines()) == 2
+
+
+def test_long_texts_that_only_open_alike_are_no_reprints():
+    opening, one, other = (
+        "".join(line for n in numbers for line in post(n)[1])
+        for numbers in (range(30), range(100, 200), range(200, 300))
+    )
+    text = Text("标题", opening + one)
+    assert Text("转载", f"转载如下。{opening}{one}").is_reprint_of(text)
+    assert not Text("标题", opening + other[::-1]).is_reprint_of(text)
 
 
 def test_search_is_exact_with_and_without_its_index(project, web):

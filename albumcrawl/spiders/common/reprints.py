@@ -17,8 +17,8 @@ OF_SHORTER, OF_LONGER = 0.7, 0.4
 NEARLY_ALL = 0.85
 #: A text of fewer tokens, such as a caption, is read with its title. Fewer still say nothing.
 SHORT, TOO_SHORT = 40, 16
-#: The rest of a very long text adds cost and no evidence.
-MAX_CHARACTERS = 8000
+#: Characters of a text that find its candidates, and that are then compared.
+OPENING, COMPARED = 8000, 200_000
 
 _CJK = "\u3040-\u30ff\u4e00-\u9fff"
 _PIECE, _IS_CJK = re.compile(rf"[{_CJK}]{{1,8}}|[^\W_{_CJK}]+"), re.compile(f"[{_CJK}]")
@@ -27,7 +27,7 @@ _NUMBER_TOKEN = re.compile("[\ue000-\uefff]")
 
 def tokens(text: str) -> str:
     """One character for each Chinese character, word or number. Punctuation is dropped."""
-    return "".join(map(_token, _PIECE.findall(grams.fold(text[:MAX_CHARACTERS]))))
+    return "".join(map(_token, _PIECE.findall(grams.fold(text))))
 
 
 @lru_cache(maxsize=20_000)
@@ -37,24 +37,29 @@ def _token(piece: str) -> str:
     return chr((0xE000 if piece.isdigit() else 0x3400) + crc32(piece.encode()) % 0x1000)
 
 
+def _shingles(tokens: str) -> "array[int]":
+    return grams.windows(tokens.encode("utf-16-le"), "Q", step=2)
+
+
 class Text:
     def __init__(self, title: str, body: str) -> None:
-        self._title = title
-        self.tokens = tokens(body)
-        if len(self.tokens) < SHORT:
-            self.tokens = tokens(title) + self.tokens
+        self._title, self._body = title[:OPENING], body
+        self.opening = tokens(body[:OPENING])
+        if len(self.opening) < SHORT:
+            self.opening = tokens(self._title) + self.opening
 
-    def _shingles(self) -> "array[int]":
-        return grams.windows(self.tokens.encode("utf-16-le"), "Q", step=2)
+    @cached_property
+    def tokens(self) -> str:
+        return self.opening + tokens(self._body[OPENING:COMPARED])
 
     @cached_property
     def minhash(self) -> list[int]:
         """Empty for a text that is too short to be anyone's reprint."""
         from rensa import RMinHash
 
-        if len(self.tokens) < TOO_SHORT:
+        if len(self.opening) < TOO_SHORT:
             return []
-        shingles = self._shingles()
+        shingles = _shingles(self.opening)
         matrix = RMinHash.digest_matrix_from_flat_token_hashes(
             shingles, [0, len(shingles)], BANDS * ROWS, seed=1
         )
@@ -72,9 +77,9 @@ class Text:
         return [n << 32 | crc32(struct.pack(f"<{ROWS}I", *row)) for n, row in enumerate(rows)]
 
     def is_reprint_of(self, other: "Text") -> bool:
-        if self.tokens == other.tokens:
+        if self._body == other._body and self.opening == other.opening:
             return True
-        mine, theirs = set(self._shingles()), set(other._shingles())
+        mine, theirs = set(_shingles(self.tokens)), set(_shingles(other.tokens))
         shared = mine & theirs
         shorter, longer = sorted([len(mine), len(theirs)])
         if not shared or len(shared) < max(OF_SHORTER * shorter, OF_LONGER * longer):

@@ -32,7 +32,7 @@ class _Article:
         seen = document.get("first_seen")
         age = f"{seen:%Y%m%d%H%M%S}" if seen else "0"
         #: The name of the story that starts with it.
-        self.own_story = f"{age}-{digest(self.key, self.text.tokens[:200])[:12]}"
+        self.own_story = f"{age}-{digest(self.key, self.text.opening[:200])[:12]}"
 
 
 def assign(records: Records, keys: Sequence[str]) -> None:
