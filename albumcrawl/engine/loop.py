@@ -36,6 +36,8 @@ GATHER_SECONDS = 0.03
 PACED_SECONDS = 0.05
 #: The most pages that a worker holds. This bounds memory while MongoDB is away.
 MAX_HELD = 500
+#: It takes no more pages while this many items wait to be stored.
+MAX_UNSTORED = 200
 
 
 class Loop:
@@ -50,7 +52,7 @@ class Loop:
         self._least_rest = min(PACED_SECONDS, min(worker.plan.pace.all_gaps) / 4)
         self._review = Review(worker.cases)
         self._task: asyncio.Task[None] | None = None
-        self._sending, self._window = Outbox(), Window(worker.plan.slots)
+        self._sending, self._window = Outbox(), Window(worker.crawler, worker.plan.slots)
         #: Nothing is pending anywhere; and Scrapy's `spider_idle` has since added nothing.
         self._is_drained = self._was_idle = False
         #: The database was dropped, reset or restored. Leases up to `_stale_id` are from before.
@@ -241,9 +243,10 @@ class Loop:
 
     def _wanted(self) -> int:
         holdings, held = self.holdings, len(self.holdings.visits)
-        if holdings.lone or self.worker.run.reason:
+        unstored = sum(len(visit.items) for visit in holdings.storing)
+        if holdings.lone or self.worker.run.reason or unstored >= MAX_UNSTORED:
             return 0
-        free = self._window.size(len(holdings.active)) - len(holdings.active)
+        free = self._window.size() - len(holdings.active)
         return int(max(0, min(free, MAX_HELD - held, self.worker.run.limit.room - held)))
 
     async def _turn(self, wanted: int) -> Batch | None:
@@ -265,7 +268,8 @@ class Loop:
             internals.wake(worker.crawler)
         if review.awaited_hosts and not worker.run.reason:
             coming = were_busy | holdings.busy_hosts() | {p.host for p in holdings.outbox.links}
-            held_up = batch.held_up if wanted else awaited
+            is_stalled = not (wanted or holdings.active or holdings.storing)
+            held_up = awaited if is_stalled else batch.held_up
             review.run(set(batch.dry) - coming, set(held_up) - coming)
         return batch
 
