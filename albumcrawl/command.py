@@ -73,6 +73,7 @@ class Command(ScrapyCommand):
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")  # Chinese, under an ASCII locale
         self.set_up_messages(opts)
+        gc.set_threshold(GC_THRESHOLD)
         try:
             self.execute(args, opts)
         except Fatal as error:
@@ -183,7 +184,6 @@ class CrawlingCommand(Command):
     def run_crawls(self) -> None:
         """Raises what kept a spider from starting."""
         assert self.crawler_process
-        gc.set_threshold(GC_THRESHOLD)
         gc.freeze()  # what is loaded stays loaded: the collector need not walk it again and again
         self.crawler_process.start()
         for error in self._errors:

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 from scrapy.settings import BaseSettings
 
 from albumcrawl.config import Config
-from albumcrawl.engine import servers
 from albumcrawl.engine.storage.store import Store
 
 if TYPE_CHECKING:
@@ -23,6 +22,8 @@ class Stores:
         self.config, self._settings = config, settings
 
     def _private(self, name: str) -> str:
+        from albumcrawl.engine import servers  # only needed with no server of the user's
+
         return servers.start(name, self.config.ALBUMCRAWL_HOME, self.config.CONDA_CHANNEL)
 
     @cached_property
