@@ -85,7 +85,7 @@ class Cases:
         self.unreliable: set[str] = set()
         self.requests = self.extra_requests = 0
         self._asked_again: set[str] = set()
-        self._hosts: LocalCache[str, Host] = LocalCache(2000)
+        self._hosts: LocalCache[str, Host] = LocalCache(1000)
         self._kinds_asked_again: set[Any] = set()
         retries = worker.crawler.settings.getbool("RETRY_ENABLED")
         self._retries = self.config.RETRY_TIMES if retries else 0

@@ -1,10 +1,10 @@
 """The table at the end of a search for feeds."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from albumcrawl.spider import FrontierSpider
+from albumcrawl.spider import Document, FrontierSpider, Records
 from albumcrawl.spiders.rss_discovery.targets import MAX_PAGES_REACHED
 
 if TYPE_CHECKING:
@@ -14,45 +14,12 @@ MAX_ROWS, MAX_NAMES = 200, 30
 
 
 def summary(spider: FrontierSpider) -> Iterator["RenderableType"]:
-    from rich.table import Column, Table
-
-    feeds = sorted(
-        spider.records.find("feeds", {"snapshot": spider.pass_id}),
-        key=lambda f: (f["domain"], f["url"]),
-    )
-    if feeds:
-        table = Table(
-            Column("Feed", no_wrap=True),
-            "Title",
-            "Format",
-            "Entries",
-            "Latest",
-            "Found by",
-            "Note",
-            box=None,
-        )
-        for feed in feeds[:MAX_ROWS]:
-            table.add_row(*_cells(feed))
-        yield table
-    domains = Counter(feed["domain"] for feed in feeds)
-    more = f" The first {MAX_ROWS} are shown." if len(feeds) > MAX_ROWS else ""
-    yield f"Found {len(feeds):,} feed(s) on {len(domains):,} domain(s).{more}"
-
+    yield from _feeds(spider)
     rows = {"crawl": spider.crawl_id, "pass": spider.pass_id}
-    starts: defaultdict[str, list[dict[str, Any]]] = defaultdict(list)
-    attempts = spider.records.find("pages", rows | {"callback": "parse_start"})
-    for row in sorted(attempts, key=lambda row: row["last_seen"], reverse=True):
-        starts[row["label"]].append(row)
-    dead = [
-        f"{domain} ({next((row['reason'] for row in tries if row['reason']), 'no page')})"
-        for domain, tries in starts.items()
-        if not any(row["state"] == "done" and row["status"] < 300 for row in tries)
-    ]
-    if dead and spider.finished:
+    if spider.finished and (dead := _unread_domains(spider.records, rows)):
         yield f"Could not be read: {_names(dead)}"
-    skipped = spider.records.find("pages", rows | {"state": "skipped"}, ["label", "reason"])
     cut, trapped = set(), 0
-    for row in skipped:
+    for row in spider.records.find("pages", rows | {"state": "skipped"}, ["label", "reason"]):
         trapped += row["reason"].startswith("trap")
         if row["reason"] == MAX_PAGES_REACHED:
             cut.add(row["label"])
@@ -60,6 +27,34 @@ def summary(spider: FrontierSpider) -> Iterator["RenderableType"]:
         yield f"Skipped {trapped:,} URLs that look like traps. `pages` has each with its reason."
     if cut:
         yield f"max_pages ({spider.args.max_pages:,}) cut the search short for: {_names(cut)}"
+
+
+def _feeds(spider: FrontierSpider) -> Iterator["RenderableType"]:
+    from rich.table import Column, Table
+
+    found = {"snapshot": spider.pass_id}
+    domains = Counter(feed["domain"] for feed in spider.records.find("feeds", found, ["domain"]))
+    if domains:
+        header = "Title", "Format", "Entries", "Latest", "Found by", "Note"
+        table = Table(Column("Feed", no_wrap=True), *header, box=None)
+        order = [("domain", 1), ("url", 1)]
+        for feed in spider.records.find("feeds", found, sort=order, limit=MAX_ROWS):
+            table.add_row(*_cells(feed))
+        yield table
+    more = f" The first {MAX_ROWS} are shown." if domains.total() > MAX_ROWS else ""
+    yield f"Found {domains.total():,} feed(s) on {len(domains):,} domain(s).{more}"
+
+
+def _unread_domains(records: Records, rows: Document) -> list[str]:
+    """Each with the latest reason for which a way into it failed."""
+    starts = rows | {"callback": "parse_start"}
+    answered = starts | {"state": "done", "status": {"$lt": 300}}
+    read = {row["label"] for row in records.find("pages", answered, ["label"])}
+    tries = records.find("pages", starts, ["label", "reason", "last_seen"])
+    reasons: dict[str, str] = {}
+    for row in sorted((r for r in tries if r["label"] not in read), key=lambda r: r["last_seen"]):
+        reasons[row["label"]] = row["reason"] or reasons.get(row["label"], "no page")
+    return [f"{domain} ({reason})" for domain, reason in reasons.items()]
 
 
 def _cells(feed: dict[str, Any]) -> list[str]:
