@@ -117,9 +117,11 @@ class Command(ScrapyCommand):
 
     @cached_property
     def stores(self) -> "Stores":
+        from albumcrawl.engine.storage.store import exit_promptly
         from albumcrawl.engine.stores import Stores
 
         assert self.settings is not None
+        exit_promptly()
         return Stores(self.config, self.settings)
 
     @property

@@ -2,6 +2,7 @@
 
 import inspect
 
+import pymongo
 import pytest
 from scrapy import cmdline
 from scrapy.commands import BaseRunSpiderCommand
@@ -32,3 +33,7 @@ RELIED_ON = [
 @pytest.mark.parametrize(("owner", "code"), RELIED_ON, ids=[code for _, code in RELIED_ON])
 def test_scrapy_still_has(owner, code):
     assert code in inspect.getsource(owner)
+
+
+def test_pymongo_still_has_the_interval_that_commands_shorten():
+    assert "common.MIN_HEARTBEAT_INTERVAL" in inspect.getsource(pymongo.MongoClient)

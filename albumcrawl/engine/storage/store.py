@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from bson import Decimal128
 from bson.codec_options import TypeRegistry
-from pymongo import MongoClient, UpdateOne
+from pymongo import MongoClient, UpdateOne, common
 from pymongo.database import Database
 from pymongo.errors import (
     BulkWriteError,
@@ -58,6 +58,11 @@ def refusals(bulk_write: Callable[..., object], *args: Any, **options: Any) -> d
     return {}
 
 
+def exit_promptly() -> None:
+    """For a short command. At exit, the driver waits for threads that sleep half a second."""
+    common.MIN_HEARTBEAT_INTERVAL = 0.02
+
+
 def _storable(value: Any) -> Any:
     """What stands for a value of a type that BSON lacks."""
     if isinstance(value, Decimal):
@@ -80,6 +85,7 @@ class Store:
                 uri,
                 serverSelectionTimeoutMS=4000,
                 connectTimeoutMS=4000,
+                serverMonitoringMode="poll",  # a streaming monitor would hold up the exit
                 journal=True,
                 tz_aware=True,
                 type_registry=TypeRegistry(fallback_encoder=_storable),
