@@ -29,7 +29,8 @@ class RssArticles(NewsSpider):
     watch_layout = False
     owns_seeds = False  # a feed that is down is asked for again by the next pass
     gated = True
-    custom_settings = {"DOWNLOAD_TIMEOUT": 30}
+    # Each feed in flight holds a connection and all its entries.
+    custom_settings = {"DOWNLOAD_TIMEOUT": 30, "CONCURRENT_REQUESTS": 48}
 
     @property
     def counted(self) -> tuple[type, ...]:  # type: ignore[override]
