@@ -92,8 +92,8 @@ class Crawl:
         rows = self.ledger.rows({"request": {"$ne": None}} | query, fields)
         count = 0
         for chunk in chunks(itertools.islice(rows, most), CHUNK):
-            pages = (Page.loads(row["request"]) for row in chunk)
-            self.frontier.refund(Page.loads(row["request"]) for row in chunk if row["status"])
+            pages = [Page.loads(row["request"]) for row in chunk]
+            self.frontier.refund(itertools.compress(pages, (row["status"] for row in chunk)))
             self.frontier.add([replace(page, force=True, answers=answers) for page in pages])
             self.ledger.forget(chunk)
             count += len(chunk)

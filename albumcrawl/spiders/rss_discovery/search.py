@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from scrapy.http import Response
-from w3lib.encoding import html_to_unicode
 
 from albumcrawl.errors import Gone, Skipped
 from albumcrawl.items import digest
@@ -107,8 +106,7 @@ class Search:
 
     async def _page(self) -> None:
         url, targets = self.url, self.targets
-        content_type = responses.header(self.response, "Content-Type")
-        encoding, html = html_to_unicode(content_type, self.response.body, url=url)
+        encoding, html = responses.decoded(self.response)
         page, at_root = links.in_page(html, url, encoding), url == f"{urls.origin(url)}/"
         header = b", ".join(self.response.headers.getlist("Link")).decode("latin-1")
         if at_root:
