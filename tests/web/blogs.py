@@ -145,7 +145,7 @@ class LiveBlog(Blog):
 
 def practice(web):
     """The sites of docs/watching.md: a quiet blog, a live one, and one that reprints from that."""
-    blog = Blog(web, "blog.example.cn", range(60_000, 60_010), ("/feed/", "/rss.xml"))
+    blog = Blog(web, "blog.example.cn", range(60_000, 60_010), ("/feed/", "/rss.xml"), interval=60)
     web.page("https://blog.example.cn/comments/feed/", rss("Comments for blog.example.cn"))
     web.page("https://blog.example.cn/", declare("/feed/") + declare("/comments/feed/"))
     web.page(blog.url(60_000), status=404)
