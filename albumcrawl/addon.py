@@ -3,7 +3,7 @@
 import logging
 from typing import Any, Self
 
-from scrapy import signals
+from scrapy import Spider, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import CloseSpider
 from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
@@ -14,8 +14,10 @@ from scrapy_redis.spiders import RedisMixin
 from albumcrawl.config import Config
 from albumcrawl.engine import checks, internals, process, pushed, reparse
 from albumcrawl.engine.frontier.connection import is_scrapy_redis_project
+from albumcrawl.engine.middlewares import links
 from albumcrawl.errors import BadInput, Fatal
 from albumcrawl.output import notify
+from albumcrawl.spider import FrontierSpider
 
 logger = logging.getLogger(__name__)
 _OURS, _SCRAPYS = "albumcrawl.engine", "scrapy.downloadermiddlewares"
@@ -37,6 +39,17 @@ _NETWORK_MIDDLEWARES = {
     f"{_OURS}.middlewares.conditional.Conditional": 620,
     f"{_OURS}.middlewares.route.Route": 740,
 }
+#: Scrapy's spider middlewares that act on `Request`s alone.
+_FOR_REQUESTS = [
+    f"scrapy.spidermiddlewares.{name}Middleware"
+    for name in (
+        "depth.Depth",
+        "metacopy.MetaCopyDetection",
+        "referer.Referer",
+        "start.StartSpider",
+        "urllength.UrlLength",
+    )
+]
 #: Scrapy's commands that look at a few pages. They need no server, and store nothing.
 _LOOKING = {f"scrapy.commands.{name}" for name in ("bench", "check", "fetch", "parse", "shell")}
 
@@ -75,6 +88,7 @@ class Addon:
             self._find_redis(settings, config)
             _add_storage(settings, f"{_OURS}.worker.Worker")
             _add_the_frontier(settings, config)
+            _leave_out_what_is_idle(settings, self.crawler.spider)
         else:
             return
         pushed.take_over(self.crawler.spider)
@@ -141,12 +155,23 @@ def _add_storage(settings: BaseSettings, worker: str) -> None:
 def _add_the_frontier(settings: BaseSettings, config: Config) -> None:
     _replace(settings, _ROBOTS, f"{_OURS}.middlewares.robots.Robots")
     _add(settings, "DOWNLOADER_MIDDLEWARES", _NETWORK_MIDDLEWARES)
+    settings.set("DOWNLOADER", f"{_OURS}.downloader.Downloader", "addon")
+    settings.set("STATS_CLASS", f"{_OURS}.downloader.Stats", "addon")
     extensions = ["progress.Progress", "runlog.RunLog"]
     _add(settings, "EXTENSIONS", {f"{_OURS}.extensions.{name}": 100 for name in extensions})
     if config.ALERT_URL:
         _add(settings, "EXTENSIONS", {"albumcrawl.output.alerts.Alerts": 100})
     file = f"{_OURS}.extensions.feedfile.FeedFile"
     _add(settings, "FEED_STORAGES", dict.fromkeys(["", "file"], file))
+
+
+def _leave_out_what_is_idle(settings: BaseSettings, spider: Spider) -> None:
+    if (
+        isinstance(spider, FrontierSpider)
+        and spider.only_links
+        and not links.need_to_be_requests(settings)
+    ):
+        _add(settings, "SPIDER_MIDDLEWARES", dict.fromkeys(_FOR_REQUESTS))
 
 
 def _add_the_archive_as_the_web(settings: BaseSettings) -> None:

@@ -108,6 +108,8 @@ class FrontierSpider(Spider):
     render: bool = False
     #: Drop downloads that are neither pages nor feeds as soon as that shows.
     gated: bool = False
+    #: It yields no `Request`, so Scrapy's spider middlewares for those can be left out.
+    only_links: ClassVar[bool] = False
 
     # Set by the crawl before `seeds` is called.
     records: Records

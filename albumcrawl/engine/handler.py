@@ -4,6 +4,7 @@ import ipaddress
 import logging
 import time
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 import aiohttp
@@ -130,19 +131,24 @@ def _drop_useless_connection(request: Request, answer: Any) -> None:
         answer.transport.abort()
 
 
+@lru_cache(maxsize=1024)
+def _address(text: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    with suppress(ValueError):
+        return ipaddress.ip_address(text)
+    return None
+
+
 def _response(
     request: Request, answer: Any, headers: Headers, body: bytes, flags: list[str]
 ) -> Response:
-    address = None
-    with suppress(ValueError):
-        address = ipaddress.ip_address(answer.address)
-    return responsetypes.from_args(headers, request.url, body=body)(
+    response = responsetypes.from_args(headers, request.url, body=body)(
         request.url,
         status=answer.status,
-        headers=headers,
         body=body,
         flags=flags,
         certificate=answer.certificate,
-        ip_address=address,
+        ip_address=_address(answer.address),
         protocol=f"HTTP/{answer.version.major}.{answer.version.minor}",
     )
+    response.headers = headers  # the constructor would copy them
+    return response

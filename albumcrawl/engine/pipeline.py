@@ -94,6 +94,10 @@ class MongoPipeline:
 
     def record(self, visit: Visit) -> None:
         """Write the row of a page whose items are stored, and then acknowledge the page."""
+        if raw := visit.raw:
+            crawl = self.worker.crawl.id, self.policy.pass_id
+            self.archive.add(Capture(*crawl, visit.page, visit.seen, raw))
+            visit.raw = None
         self._pages.append(visit)
         self._news.set()
 
@@ -111,7 +115,7 @@ class MongoPipeline:
                 await asyncio.sleep(0.002)  # for their pages to follow
             if visits := self._pages:
                 self._pages = []
-                await asyncio.to_thread(self._archive, visits)
+                await asyncio.to_thread(self.archive.write)
                 self.worker.loop.recorded(visits, await self._guarded(self._write_rows, visits))
 
     async def _guarded(self, write: Any, batch: Any) -> Any:
@@ -178,13 +182,6 @@ class MongoPipeline:
                 if entry.write.record or len(counts) < 1000:  # names may be data, and endless
                     for field, value in fields.items():
                         counts[f"fields/{name}/{field}"] += not is_empty(value)
-
-    def _archive(self, visits: list[Visit]) -> None:
-        crawl = self.worker.crawl.id, self.policy.pass_id
-        captures = [Capture(*crawl, v.page, v.seen, v.raw) for v in visits if v.raw]
-        self.archive.write(captures)
-        for visit in visits:
-            visit.raw = None
 
     def _write_rows(self, visits: list[Visit]) -> int:
         """Returns MongoDB's count of writes, or 0 if it has lost what was written before."""

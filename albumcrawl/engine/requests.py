@@ -37,9 +37,10 @@ def pages_of(wanted: Links | Request, spider: Spider, source: Source = Source())
             yield _as_guess(replace(model, url=wanted.url))
             return
     routes = ours and spider.render  # type: ignore[attr-defined]
+    origin = origin_of(source.url) + "/"
     for link in wanted.urls if isinstance(wanted, Links) else [wanted.url]:
         if url := urls.absolute(link, source.url, source.encoding, routes):
-            page = model.at(url, model.referer or _referer(source.url, url))
+            page = model.at(url, model.referer or _referer(source.url, origin, url))
             yield _as_guess(page) if page.meta else page
 
 
@@ -88,11 +89,10 @@ def _as_guess(page: Page) -> Page:
     return page
 
 
-def _referer(base: str, url: str) -> str | None:
+def _referer(base: str, origin: str, url: str) -> str | None:
     """What a browser would send: the whole address within a site, else only its origin."""
     if not base.startswith("http") or (base.startswith("https:") and url.startswith("http:")):
         return None
-    origin = origin_of(base) + "/"
     return base if url.startswith(origin) and base.startswith(origin) else origin
 
 

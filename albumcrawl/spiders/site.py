@@ -71,7 +71,7 @@ class Site(NewsSpider):
     Args = SiteArgs
     args: SiteArgs
     watch_layout = False
-    gated = True
+    gated = only_links = True
     custom_settings = {"DOWNLOAD_TIMEOUT": 20}
 
     def __init__(self, *args: Any, **arguments: Any) -> None:

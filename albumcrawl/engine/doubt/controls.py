@@ -57,18 +57,24 @@ def form_of(visit: Visit) -> Form:
 class Controls:
     """The latest of one host, for each sign."""
 
-    by_sign: dict[str, list[Control]] = field(default_factory=dict)
+    #: The newest first, each with the signs for which it is one of the latest two.
+    latest: list[tuple[Control, set[str]]] = field(default_factory=list)
     #: The URLs of those that have moved, or that robots.txt now forbids.
     dropped: set[str] = field(default_factory=set)
 
     def __getitem__(self, sign: str) -> list[Control]:
-        return self.by_sign.get(sign, [])
+        return [control for control, signs in self.latest if sign in signs]
 
     def add(self, control: Control, signs: set[str]) -> None:
-        for sign in () if control.page.url in self.dropped else signs:
-            others = self.by_sign.get(sign, ())
-            kept = [each for each in others if not each.is_like(control)]
-            self.by_sign[sign] = [control, *kept[: KEPT - 1]]
+        if control.page.url in self.dropped:
+            return
+        kept, lack_a_second = [(control, set(signs))], set(signs)
+        for other, its_signs in self.latest:
+            its_signs = its_signs - (signs if other.is_like(control) else signs - lack_a_second)
+            lack_a_second -= its_signs
+            if its_signs:
+                kept.append((other, its_signs))
+        self.latest = kept
 
     def remember(self, visit: Visit) -> None:
         if visit.response and visit.outcome.status == 200 and visit.page.is_repeatable:
@@ -78,8 +84,7 @@ class Controls:
 
     def drop(self, control: Control) -> None:
         self.dropped.add(control.page.url)
-        for controls in self.by_sign.values():
-            controls[:] = [each for each in controls if each.page.url != control.page.url]
+        self.latest = [each for each in self.latest if each[0].page.url != control.page.url]
 
 
 def from_ledger(ledger: Ledger, host: str) -> Iterator[tuple[Control, set[str]]]:

@@ -8,6 +8,7 @@
 | `COLLECTION/FIELD` | an item with that field filled |
 """
 
+from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
@@ -62,7 +63,8 @@ def of(visit: Visit, with_fields: bool) -> set[str]:
             fields, ours = item.document(), (*item.accumulated, *item.kept)
         else:
             fields, ours = dict(ItemAdapter(item)) if ItemAdapter.is_item(item) else {}, ()
-        signs.update(f"{group}/{n}" for n, v in fields.items() if n not in ours and not is_empty(v))
+        filled = [name for name, value in fields.items() if not is_empty(value)]
+        signs.update([f"{group}/{name}" for name in filled if name not in ours])
     return signs
 
 
@@ -72,27 +74,27 @@ class Expectations:
     def __init__(self, are_pages_alike: bool) -> None:
         #: Not so for a spider that roams, whose one callback reads lists, feeds and articles.
         self.are_pages_alike = are_pages_alike
-        self._groups: dict[str, dict[str, Coverage]] = {}
+        self._known: dict[str, Coverage] = {}
+        #: The known signs, by the part before their slash.
+        self._groups: defaultdict[str, set[str]] = defaultdict(set)
 
     def load(self, stored: dict[str, list[Any]]) -> None:
         for sign, (filled, total, example) in stored.items():
-            coverage = Coverage(filled, total, example and Page.loads(example))
-            self._groups.setdefault(sign.partition("/")[0], {}).setdefault(sign, coverage)
+            self._known.setdefault(sign, Coverage(filled, total, example and Page.loads(example)))
+            self._groups[sign.partition("/")[0]].add(sign)
 
     def dump(self) -> dict[str, list[Any]]:
         return {
             sign: [known.filled, known.total, known.example and known.example.for_storage()]
-            for group in self._groups.values()
-            for sign, known in group.items()
+            for sign, known in self._known.items()
         }
 
     def __getitem__(self, sign: str) -> Coverage:
-        return self._groups.get(sign.partition("/")[0], {}).get(sign) or Coverage()
+        return self._known.get(sign) or Coverage()
 
-    def _expected(self, visit: Visit) -> list[str]:
-        groups = {group_of(item, visit.page) for item in visit.items}
-        fields = (sign for group in groups for sign in self._groups.get(group, ()))
-        return [f"pages/{visit.page.kind}", f"rows/{visit.page.kind}", *fields]
+    def _expected(self, visit: Visit) -> set[str]:
+        kind, groups = visit.page.kind, {group_of(item, visit.page) for item in visit.items}
+        return {f"pages/{kind}", f"rows/{kind}"}.union(*(self._groups[each] for each in groups))
 
     def lacking(self, visit: Visit, with_fields: bool) -> Collection[str]:
         """The signs that a page should have given, and did not."""
@@ -105,22 +107,26 @@ class Expectations:
         if not visit.items:
             is_usual = self.are_pages_alike and self[f"rows/{kind}"].is_usual(3)
             return [f"rows/{kind}"] if is_usual or isinstance(visit.error, NoItem) else []
-        expected = self._expected(visit) if with_fields else ()
-        return [sign for sign in expected if sign not in signs and self[sign].is_usual()]
+        absent = self._expected(visit) - signs if with_fields else ()
+        return [sign for sign in absent if self[sign].is_usual()]
 
     def learn(self, visit: Visit) -> None:
         """Count a page that was stored."""
-        page, signs = visit.page, visit.signs
-        for sign in signs.union(self._expected(visit)) - {ANY}:
-            group = self._groups.setdefault(sign.partition("/")[0], {})
-            if (known := group.get(sign)) is None:
-                if len(group) >= MAX_FIELDS:
-                    continue
-                pages = max((each.total for each in group.values()), default=1) - 1
-                known = group[sign] = Coverage(total=pages if is_about_a_field(sign) else 0)
-            known.total += 1
-            if sign in signs:
-                known.filled += 1
-                known.example = page if page.is_repeatable else known.example
-            if known.total >= 1000:  # forget slowly
-                known.filled, known.total = known.filled // 2, known.total // 2
+        signs, example = visit.signs, visit.page if visit.page.is_repeatable else None
+        for sign in (signs | self._expected(visit)) - {ANY}:
+            if known := self._known.get(sign) or self._begin(sign):
+                known.total += 1
+                if sign in signs:
+                    known.filled += 1
+                    known.example = example or known.example
+                if known.total >= 1000:  # forget slowly
+                    known.filled, known.total = known.filled // 2, known.total // 2
+
+    def _begin(self, sign: str) -> Coverage | None:
+        """A new field was lacking on the pages before."""
+        group = self._groups[sign.partition("/")[0]]
+        if len(group) >= MAX_FIELDS:
+            return None
+        pages = max((self[each].total for each in group), default=1) - 1
+        group.add(sign)
+        return self._known.setdefault(sign, Coverage(total=pages if is_about_a_field(sign) else 0))

@@ -43,7 +43,9 @@ class Bodies(HttpCompressionMiddleware):
         if encoding == b"gzip" and (body := self._small_gzip(request, response)) is not None:
             del response.headers[b"Content-Encoding"]
             kind = responsetypes.from_args(response.headers, response.url, body=body)
-            return response.replace(cls=kind, body=body)
+            inflated = response.replace(cls=kind, body=body, headers=None)
+            inflated.headers = response.headers  # `replace` would copy them
+            return inflated
         trip = trip_of(request)
         try:
             decoded: Any = super().process_response(request, response) if encoding else response

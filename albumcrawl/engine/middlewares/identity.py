@@ -14,7 +14,7 @@ from albumcrawl.engine.middlewares.cookies import has_account, keeps_cookies
 from albumcrawl.engine.visit import trip_of
 from albumcrawl.utils import urls
 
-Browser = dict[bytes, list[bytes]]
+Browser = dict[bytes, bytes]
 
 _HTML = "text/html,application/xhtml+xml,application/xml;q=0.9"
 _CHROMIUM_ACCEPT = (
@@ -39,7 +39,7 @@ def browsers() -> list[Browser]:
         platform = "macos" if name == "safari" else ("windows", "macos")
         agent = ua_generator.generate("desktop", platform, name, options)  # type: ignore[arg-type]
         headers = agent.headers.get() | _HEADERS[name]
-        found[agent.text] = {k.title().encode(): [v.encode()] for k, v in headers.items()}
+        found[agent.text] = {k.title().encode(): v.encode() for k, v in headers.items()}
     return list(found.values())
 
 
@@ -53,7 +53,7 @@ class Identity:
         self._last: Browser | None = None
         if (settings.getpriority("USER_AGENT") or 0) > SETTINGS_PRIORITIES["default"]:
             headers = _HEADERS["safari"] | {"User-Agent": settings["USER_AGENT"]}
-            self._browsers = [{k.encode(): [v.encode()] for k, v in headers.items()}]
+            self._browsers = [{k.encode(): v.encode() for k, v in headers.items()}]
         else:
             self._browsers = browsers()
         if not has_account(config, crawler.spider):
@@ -78,10 +78,10 @@ class Identity:
         browser = self._kept.get(identity) if self._sticky else None
         if browser is None:
             browser = self._last = self._kept[identity] = self._another(self._last)
-        secure = request.url.startswith("https:")
+        is_secure, given = request.url.startswith("https:"), set(headers)
         for name, value in browser.items():
-            if name not in headers and (secure or not name.startswith(b"Sec-")):
-                headers[name] = value
+            if name not in given and (is_secure or not name.startswith(b"Sec-")):
+                dict.__setitem__(headers, name, [value])  # both are as `Headers` spells them
         home = urls.origin(request.url) + "/"
-        if request.url != home:
-            headers.setdefault(b"Referer", home)
+        if request.url != home and b"Referer" not in given:
+            headers[b"Referer"] = home

@@ -7,6 +7,7 @@ from scrapy import Request, Spider
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
+from scrapy.settings import BaseSettings
 
 from albumcrawl.engine.requests import Source, pages_of, request_for
 from albumcrawl.engine.worker import Worker
@@ -17,6 +18,10 @@ _SETTINGS = (
     *("DEPTH_LIMIT", "DEPTH_PRIORITY", "DEPTH_STATS_VERBOSE", "URLLENGTH_LIMIT"),
     *("REFERRER_POLICY", "REFERER_ENABLED"),
 )
+
+
+def need_to_be_requests(settings: BaseSettings) -> bool:
+    return any(map(settings.getpriority, _SETTINGS))
 
 
 def as_requests(links: Links, spider: Spider, response: Response | None) -> Iterator[Request]:
@@ -35,7 +40,7 @@ class LinksAsRequests:
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        if crawler.get_extension(Worker) and not any(map(crawler.settings.getpriority, _SETTINGS)):
+        if crawler.get_extension(Worker) and not need_to_be_requests(crawler.settings):
             raise NotConfigured
         return cls(crawler)
 

@@ -6,7 +6,8 @@ import logging
 import os
 import uuid
 import zlib
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import format_datetime
@@ -70,7 +71,8 @@ class Archive:
         self.folder, self._max_bytes = folder, max_bytes
         self._file_bytes = min(MAX_FILE_BYTES, max_bytes / 10)
         self._file: BinaryIO | None = None
-        self._failing = False
+        self._unwritten: deque[bytes] = deque()
+        self._written, self._failing = 0, False
 
     @classmethod
     def of(cls, config: Config, spider: str) -> Self:
@@ -81,12 +83,16 @@ class Archive:
         """Oldest first."""
         return sorted(self.folder.glob("*.warc.gz"))
 
-    def write(self, captures: Sequence[Capture]) -> None:
-        """A full disk costs the archive its pages, but does not stop the crawl."""
+    def add(self, capture: Capture) -> None:
+        """Keep a page for the next `write`, unless its request may hold a secret."""
+        if self._max_bytes and (request := capture.page.for_storage()):
+            self._unwritten.append(_record(capture, request))
+
+    def write(self) -> None:
+        """It blocks. A full disk costs the archive its pages, but does not stop the crawl."""
         try:
-            for capture in captures if self._max_bytes else ():
-                if request := capture.page.for_storage():
-                    self._append(_record(capture, request))
+            while self._unwritten:
+                self._append(self._unwritten.popleft())
             if self._file:
                 self._file.flush()
             self._failing = False
@@ -94,17 +100,18 @@ class Archive:
             if not self._failing:
                 logger.warning("Pages are not being archived: %s.", error)
             self._failing = True
+            self._unwritten.clear()
             self.close()
 
     def _append(self, record: bytes) -> None:
-        if self._file and self._file.tell() + len(record) > self._file_bytes:
+        if self._file and self._written + len(record) > self._file_bytes:
             self.close()
         if self._file is None:
             self.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
             self._make_room()
             name = f"{datetime.now(UTC):%Y%m%d%H%M%S%f}-{os.getpid()}.warc.gz"
-            self._file = (self.folder / name).open("xb")
-        self._file.write(record)
+            self._file, self._written = (self.folder / name).open("xb", buffering=2**19), 0
+        self._written += self._file.write(record)
 
     def _make_room(self) -> None:
         room = self._max_bytes - self._file_bytes

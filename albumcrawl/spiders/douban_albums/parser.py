@@ -51,14 +51,14 @@ _INFO: dict[str, tuple[str, Callable[[str], Any]]] = {
 _INFO_LINE = re.compile(r"([^:：(（ ]+)[^:：]*[:：] ?(.+)")
 
 
-#: The parts of a page that make an album, each with a word that the page must hold to have it.
+#: The parts of a page that make an album. One that many pages lack has a word that shows it.
 _PARTS = {
-    'meta[property="og:url"]': b"og:url",
+    'meta[property="og:url"]': b"",
     "h1": b"",
     "h1 span": b"",
-    "#mainpic": b"mainpic",
+    "#mainpic": b"",
     "#info": b"",
-    "#interest_sectl": b"interest_sectl",
+    "#interest_sectl": b"",
     ".track-list": b"track-list",
     "#db-tags-section": b"db-tags-section",
     "#db-rec-section": b"db-rec-section",

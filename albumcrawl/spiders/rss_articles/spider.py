@@ -28,7 +28,7 @@ class RssArticles(NewsSpider):
     rerun = Rerun.ALWAYS
     watch_layout = False
     owns_seeds = False  # a feed that is down is asked for again by the next pass
-    gated = True
+    gated = only_links = True
     # Each feed in flight holds a connection and all its entries.
     custom_settings = {"DOWNLOAD_TIMEOUT": 30, "CONCURRENT_REQUESTS": 48}
 
