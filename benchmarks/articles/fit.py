@@ -92,7 +92,7 @@ class Table:
         """The loss of these scores, and the chances that they stand for."""
         return self.weights @ (np.logaddexp(0, scores) - self.truths * scores), expit(scores)
 
-    def model(self, penalty, trees, leaves=8):
+    def model(self, penalty, trees, leaves=8, **options):
         self.truths, self.weights = np.array(self.truths), np.array(self.weights)
         common = {name for name, sites in self.sites.items() if len(sites) >= MIN_SITES}
         vectorizer = DictVectorizer()
@@ -105,7 +105,7 @@ class Table:
         weights = self._regress(matrix, penalty * np.where(is_word, WORD_PENALTY, 1)) * TRUST
         # Trees would learn single words by heart.
         general = np.flatnonzero(~is_word)
-        boosted = self._boost(matrix[:, general], matrix @ weights, trees, leaves)
+        boosted = self._boost(matrix[:, general], matrix @ weights, trees, leaves, options)
         named = dict(zip(names, weights.round(3).tolist(), strict=True))
         return Model(
             named.pop("bias"),
@@ -121,12 +121,12 @@ class Table:
 
         return minimize(cost, np.zeros(matrix.shape[1]), jac=True, method="L-BFGS-B").x
 
-    def _boost(self, matrix, start, trees, leaves):
+    def _boost(self, matrix, start, trees, leaves, options):
         def slopes(scores, _):
             _, chances = self.judge(scores + start)
             return self.weights * (chances - self.truths), self.weights * chances * (1 - chances)
 
-        options = {"objective": slopes, "num_leaves": leaves, "learning_rate": 6 / trees}
+        options |= {"objective": slopes, "num_leaves": leaves, "learning_rate": 6 / trees}
         boosted = lightgbm.train(_BOOSTING | options, lightgbm.Dataset(matrix), trees)
         return boosted.dump_model()["tree_info"]
 
@@ -204,7 +204,7 @@ def _fit_container(examples):
         if max(fits, default=0) > 0.5:
             losses = fits.max() - fits
             table.add_rivals(example, list(found.values()), np.exp(-50 * losses), MARGIN * losses)
-    return table.model(2, 40)
+    return table.model(6, 40)
 
 
 def _fit_block(examples):
@@ -223,7 +223,7 @@ def _fit_block(examples):
                 if features and (size := example.sizes[index]):
                     weight = min(3, 10 * size / example.wanted + 3 / (len(rows) + 10))
                     table.add(example, features, example.right[index] > size * 0.6, weight)
-    return table.model(1, 30, leaves=12)
+    return table.model(2, 30, leaves=12)
 
 
 def _fit_date(examples, models):
@@ -249,7 +249,7 @@ def _fit_page(examples, models):
     for example in examples:
         if features := reading.read(example.page, example.sample.lead, NOW, models).features:
             table.add(example, features, example.sample.is_article)
-    return table.model(1, 120, leaves=6)
+    return table.model(1, 120, leaves=8, extra_trees=True)
 
 
 def save(models, path):

@@ -235,7 +235,8 @@ class _Writer:
             return f"<{wrapper}><{tag}>{self.link()}</{tag}>{date}{summary}</{wrapper}>"
 
         def board():
-            counts = f"<td>{self.word('forum')}{self.date()}"
+            by_whom = f"{self.random.randrange(999)}<td>{self.link(self.title()[:4])} "
+            counts = f"<td>{by_whom if dated else self.word('forum')}{self.date()}"
             return f"<tr><td>{self.link()}<p>{self.prose(1)}</p>{counts}</tr>"
 
         buy = self.box(self.word("buy"), tag=self.pick("button", "a", "div"))

@@ -1,5 +1,6 @@
 """Chooses the box that holds the article, and then the blocks that are its text."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
@@ -14,9 +15,11 @@ from albumcrawl.parsers.articles.model import Features, Model, Models
 from albumcrawl.parsers.articles.page import Page
 
 #: The least chance of a block that is kept.
-KEEP = 0.45
+KEEP = 0.5
 #: Rows and items past this many in a run go the way of the one before.
 _RUN = 30
+#: "See also: ", in any language.
+_LABEL = re.compile(r".{1,24}:|.{1,11}：")
 
 
 class Container(NamedTuple):
@@ -27,6 +30,14 @@ class Container(NamedTuple):
     fit: float
     #: The chance of each box that may be the true one.
     rivals: dict[Box, float]
+
+    def chances_of_blocks(self, count: int) -> list[float]:
+        """How likely each block is to be inside the true one."""
+        steps = [0.0] * (count + 1)
+        for box, chance in self.rivals.items():
+            steps[box.start] += chance
+            steps[box.end] -= chance
+        return list(accumulate(steps))
 
 
 class Body(NamedTuple):
@@ -53,7 +64,8 @@ def _before_notes(page: Page, kept: list[int]) -> list[int]:
     """Less any box of legal terms below the text, however long, and stock lines at its end."""
     blocks = page.layout.blocks
     if kept and "legal" not in blocks[kept[0]].box.hints:
-        kept = [index for index in kept if "legal" not in blocks[index].box.hints]
+        while "legal" in blocks[kept[-1]].box.hints:
+            kept.pop()
     opening = next((index for index in kept if blocks[index].prose), len(blocks))
     while kept and kept[-1] > opening and cues.phrase(blocks[kept[-1]].text) in ("end", "legal"):
         kept.pop()
@@ -172,7 +184,7 @@ def _summary_position(page: Page) -> int:
     return next((i for i, block in enumerate(blocks) if block.prose and quote in block.text), -1)
 
 
-@lru_cache(maxsize=2048)
+@lru_cache(maxsize=256)
 def _named(tag: str, names: str) -> Features:
     words = (f"name:{word}" for word in cues.name_words(names))
     hints = (f"hint {hint}" for hint in cues.hints(tag, names))
@@ -187,20 +199,17 @@ def block_candidates(
     start, end = container.box.start, container.box.end
     total = mass[end] - mass[start] + 1
     nearby = range(max(0, start - 20), min(len(blocks), end + 40))
+    inside_chances = container.chances_of_blocks(len(blocks))
     path_mass: defaultdict[int, float] = defaultdict(float)
     for index in nearby:
-        path_mass[blocks[index].box.path] += page.masses[index]
+        path_mass[blocks[index].box.path] += page.masses[index] * inside_chances[index]
     path_count = Counter(blocks[index].box.path for index in nearby)
     copies = Counter(block.text for block in blocks)
     main_path = max(path_mass, key=path_mass.__getitem__, default=0)
     main = [index for index in nearby if blocks[index].box.path == main_path] or [start]
     main_box = blocks[main[0]].box if blocks else container.box
+    main_style = _style(main_box)
     surroundings = _Surroundings(page, container.box, main_box)
-    steps = [0.0] * (len(blocks) + 1)
-    for box, chance in container.rivals.items():
-        steps[box.start] += chance
-        steps[box.end] -= chance
-    inside_chances = list(accumulate(steps))
     pictures = {mark.position: mark.box for mark in page.layout.pictures}
     passed: Features = {}
     since_related = run = 99
@@ -225,11 +234,15 @@ def block_candidates(
             "size": log1p(block.size),
             "prose": log1p(block.prose),
             "linked": block.linked,
+            "is pointer": 0.5 < block.linked < 0.97 and bool(_LABEL.match(block.text)),
             "is link": block.linked > 0.9,
             "ends sentence": block.text[-1] in '。.!?！？”"：:；;',
             "path mass": min(1, path_mass[box.path] / total),
             "path count": log1p(path_count[box.path]),
             "is main path": box.path == main_path,
+            "is like main": _style(box) == main_style,
+            "main prose": log1p(block.prose) * (box.path == main_path),
+            "is amid main": main[0] < index < main[-1],
             "is above main": index < main[0],
             "is below main": index > main[-1],
             "mass before": share_before,
@@ -249,6 +262,7 @@ def block_candidates(
             "next linked": following.linked,
             "heads links": box.tag in HEADINGS and following.linked > 0.7,
             "next is main": following.box.path == main_path,
+            "previous is main": previous.box.path == main_path,
             **passed,
             **surroundings.of(box),
             **_wording(block),
@@ -259,8 +273,16 @@ def block_candidates(
             and index > at
             and share_before > 0.2
         ):
-            passed[f"passed {phrase}"] = phrase != "related" or index > main[-1]
+            # A picture's credit or a box of links may stand between the main paragraphs.
+            is_aside = phrase == "related" or box.path != main_path
+            passed[f"passed {phrase}"] = not is_aside or index > main[-1]
         yield index, features
+
+
+def _style(box: Box) -> tuple[str, ...]:
+    """The same for paragraphs that are marked up alike, in whichever part of the page."""
+    outer = box.parent or box
+    return box.tag, box.names.partition(" ")[0], outer.names.partition(" ")[0]
 
 
 def _wording(block: Block) -> Features:

@@ -22,11 +22,10 @@ _NAMES = {
     "contents": "toc tableofcontents catalog",
 }
 _KINDS = {word: kind for kind, words in _NAMES.items() for word in words.split()}
+_HINTING = frozenset(_KINDS)
 #: The hints at parts that are seldom the article.
 FURNITURE = frozenset({"comment", "foot", "legal", "related", "side", "menu", "popup"})
-_BODY_NAME = re.compile(
-    r"(?i)(?:article|post|entry|story|news|blog)[-_]{0,2}(?:content|body|te?xt)"
-)
+_BODY_NAME = re.compile(r"(?:article|post|entry|story|news|blog)[-_]{0,2}(?:content|body|te?xt)")
 _NAME_WORD = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}(?![a-z])")
 _WORD = re.compile(r"[一-鿿]{1,2}|[^\W\d_一-鿿]+|[©:：|@$¥￥€£»>→]")
 _NOT_LETTERS = re.compile(r"[\W_]+")
@@ -52,8 +51,7 @@ _OPENING = re.compile(
     r"|(?P<legal>(?:免责|版权|特别|郑重|重要|法律)?(?:声明|申明)\W"
     r"|风险提示|notice:|copyright|disclaimer"
     r"|(?:用户|服务|使用|隐私)(?:协议|条款|政策)\W*$|terms (?:of|and)\b)"
-    r")",
-    re.IGNORECASE,
+    r")"
 )
 _LEGAL = re.compile(
     r"©|仅代表该?作者|仅提供信息(?:存储|发布)|未经.{0,16}(?:不得|禁止|严禁"
@@ -63,25 +61,27 @@ _LEGAL = re.compile(
 )
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=1024)
 def name_words(names: str) -> frozenset[str]:
     """`post-body mainText` gives post, body, main and text."""
-    return frozenset(word.lower() for word in _NAME_WORD.findall(names[:200]))
+    return frozenset(map(str.lower, _NAME_WORD.findall(names[:200])))
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=1024)
 def hints(tag: str, names: str) -> frozenset[str]:
     """The kinds of part that an element's tag and names suggest, such as "comment"."""
-    words = [tag, *name_words(names), *names.lower().split()[:10]]
-    words += ["articlebody"] * bool(_BODY_NAME.search(names))
-    return frozenset(_KINDS[word] for word in words if word in _KINDS)
+    lower = names.lower()
+    words = {tag, *name_words(names), *lower.split()[:10]}
+    if _BODY_NAME.search(lower):
+        words.add("articlebody")
+    return frozenset(map(_KINDS.__getitem__, words.intersection(_HINTING)))
 
 
 def phrase(text: str) -> str | None:
     """The kind of stock phrase that a line is, such as "related" or "legal"."""
     if len(text) > 400:
         return None
-    if match := _OPENING.match(text):
+    if match := _OPENING.match(text[:40].lower()):
         return match.lastgroup
     return "legal" if _LEGAL.search(text) else None
 

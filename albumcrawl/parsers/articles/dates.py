@@ -63,11 +63,22 @@ def choose(found: list[Dated], model: Model) -> Choice:
     if not ranked:
         return Choice()
     chance, best = ranked[0]
+    # A later date that the page shows as well is that of a change, whether it says so or not.
+    declared = [(odds, d) for odds, d in ranked if _is_declared(d)]
+    if len({d.found.at.date() for _, d in declared}) == 1 and declared[0][0] >= TIE * chance:
+        chance, best = declared[0]
+        ranked = [pair for pair in ranked if (pair[1].found.at - best.found.at).days < 2]
     for other in (dated for odds, dated in ranked if odds > chance / 4):
         if _refines(other.found, best.found):
             best = best._replace(found=other.found)
     others = (odds for odds, d in ranked if abs(d.found.at - best.found.at).days > 1)
     return Choice(best, chance, next(others, 0))
+
+
+def _is_declared(dated: Dated) -> bool:
+    """Whether the page tells machines that it was published then."""
+    has = dated.features.get
+    return bool(has("published") and (has("from meta") or has("from ld")))
 
 
 def _refines(finer: Found, rough: Found) -> bool:
@@ -141,6 +152,8 @@ def _shown(page: Page, headline: int, body: Body, now: datetime) -> Iterator[Dat
     blocks, kept = page.layout.blocks, set(body.kept)
     first, last = (body.kept[0], body.kept[-1]) if kept else (headline, headline)
     top = headline if headline >= 0 else first - 1
+    # The dates of a list's entries, or of comments, are all marked up alike.
+    alike = Counter(block.box.path for block in blocks if block.is_dated)
 
     def place(index: int, box: Box, names: str) -> Features:
         block = blocks[min(index, len(blocks) - 1)]
@@ -154,6 +167,7 @@ def _shown(page: Page, headline: int, body: Body, now: datetime) -> Iterator[Dat
             "from end": log1p(abs(index - last)),
             "boxes from headline": sum(not outer.holds(top) for outer in box.lineage(8)),
             "size": log1p(block.size),
+            "alike": log1p(max(0, alike[block.box.path] - 2)),
             "is sentence": "。" in block.text,
             "linked": block.linked,
             "follows link": index - 1 != headline and blocks[min(index, len(blocks)) - 1].linked,

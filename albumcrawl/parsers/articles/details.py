@@ -25,7 +25,7 @@ _OUTLET = re.compile(
 #: Where platforms name the account that posted.
 _ACCOUNT = ".author-name, [data-testid=author-name], #js_name"
 _PAYWALL = re.compile(
-    r"(?i)(?:付费|订阅|登录|开通会员|购买)后?(?:即?可|才能)?(?:继续)?(?:阅读|查看|解锁)(?:全文|全部|剩余|完整)"
+    r"(?:付费|订阅|登录|开通会员|购买)后?(?:即?可|才能)?(?:继续)?(?:阅读|查看|解锁)(?:全文|全部|剩余|完整)"
     r"|^本文共计\d+字|(?:subscribe|sign in|log in)\b.{0,30}\bto (?:continue|keep) reading"
 )
 _PICTURE = ("data-src", "data-original", "data-actualsrc", "data-lazy-src", "src")
@@ -98,7 +98,7 @@ def images(page: Page, found: Reading) -> list[str]:
 
 def is_offer(line: str) -> bool:
     """Whether a line asks the reader to pay or log in for the rest."""
-    return len(line) < 200 and _PAYWALL.search(line) is not None
+    return len(line) < 200 and _PAYWALL.search(line.lower()) is not None
 
 
 def is_paywalled(page: Page, found: Reading) -> bool:

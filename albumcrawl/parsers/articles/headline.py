@@ -132,9 +132,11 @@ def _shown(page: Page, known: str) -> Iterator[tuple[str, Headline]]:
     count = 0
     for index in sorted(range(min(len(blocks), first + 150)), key=lambda i: abs(i - first)):
         block = blocks[index]
-        if len(block.text) > _MAX_LENGTH or not (key := cues.letters(block.text)):
-            continue
         is_near, tag = -25 < index - first < 3, block.box.tag
+        if len(block.text) > _MAX_LENGTH or (block.linked and not is_near and tag not in HEADINGS):
+            continue
+        if not (key := cues.letters(block.text)):
+            continue
         is_named = is_near and bool(_TITLE_NAME.search(f"{block.box.names} {block.names}"))
         is_close = -4 <= index - first < 0 and not block.linked
         is_known = len(key) > 1 and key in known

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
@@ -32,6 +33,9 @@ _DECORATION = re.compile(
 _SENTENCE = re.compile(r"[，。！？；।،]|[,.!?](?:\s|$|[\"”’一-鿿])")
 _DATE = re.compile(r"\d(?:\d{3}[-/.年] ?\d|:\d\d|\w{0,2},? (?:\w{3,9},? )?20\d\d|[./]20\d\d)")
 _MAX_CELL = 300
+_TELLING = frozenset({"hidden", "style", "id", "itemprop", "role"})
+#: A <nav> with one of these may have been left open around the article, or may hold its date.
+_NO_MENU = "h1, article, main, time, :not(li) > p ~ p"
 
 Attributes = Mapping[str, str | None]
 
@@ -111,6 +115,11 @@ def read(body: LexborNode | None, with_hidden: bool = False) -> Layout:
     return reader.layout
 
 
+@lru_cache(maxsize=1024)
+def _is_decoration(classes: str) -> bool:
+    return _DECORATION.search(classes) is not None
+
+
 class _Reader:
     def __init__(self, with_hidden: bool) -> None:
         self.with_hidden = with_hidden
@@ -158,12 +167,18 @@ class _Reader:
             names = classes = given.get("class") or ""
             if "datetime" in given or "date" in (given.get("itemprop") or classes):
                 self.layout.stamps.append(Mark(len(self.blocks), self.box, given))
-            if self._is_hidden(given) or (classes and _DECORATION.search(classes)):
+            if classes and _is_decoration(classes):
                 return False
-            for name in ("id", "itemprop", "role"):
-                if name in given:
-                    names = f"{names} {given[name]}"
+            if not _TELLING.isdisjoint(given):
+                if self._is_hidden(given):
+                    return False
+                for name in ("id", "itemprop", "role"):
+                    if name in given:
+                        names = f"{names} {given[name]}"
         if tag in _BOXES:
+            if tag == "nav" and not node.css_first(_NO_MENU):  # a fifth of the usual page
+                self._end_block()
+                return False
             self._open(tag, names, classes)
             if tag != "pre":
                 return True
@@ -195,7 +210,8 @@ class _Reader:
         return bool(style and not self.with_hidden and _NO_DISPLAY.search(style))
 
     def _open(self, tag: str, names: str, classes: str) -> None:
-        self._end_block()
+        if self.pieces or self.names:
+            self._end_block()
         self.boxes += 1
         if self.boxes > MAX_BOXES:
             raise Skipped("too many elements")
@@ -206,16 +222,14 @@ class _Reader:
         self.box = Box(tag, names, around, around.depth + 1, path, hints, len(self.blocks))
 
     def _close(self) -> None:
-        self._end_block()
+        if self.pieces or self.names:
+            self._end_block()
         box = self.box
         box.end, self.box = len(self.blocks), box.parent or box
         if box.tag == "tr" and box.end - box.start > 1:
             self._join_cells(box)
 
     def _end_block(self) -> None:
-        if not self.pieces:
-            self.names.clear()
-            return
         if text := " ".join("".join(self.pieces).split()).strip("\u200b\ufeff "):
             size, linked = len(text.encode()), min(1.0, self.linked / len(text))
             prose = size * (1 - linked) if size > 24 and _SENTENCE.search(text) else 0

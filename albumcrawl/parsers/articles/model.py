@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from importlib.resources import files
 from itertools import repeat
 from math import exp
@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 #: Facts about a candidate, by name. One that is absent is 0.
 Features = dict[str, float]
 #: Trees could hardly overturn a sum of weights beyond this, so they are not asked.
-DECISIVE = 4.0
+DECISIVE = 3.0
 
 
 @dataclass(frozen=True)
@@ -48,12 +48,32 @@ class Model:
         return self.bias + float(sum(map(mul, weights, features.values())))
 
     def _correction(self, features: Features) -> float:
-        value, total = features.get, 0.0
-        for tree in self.trees:
-            while type(tree) is list:
-                tree = tree[2] if value(tree[0], 0.0) <= tree[1] else tree[3]
+        names, trees = self._numbered
+        values, total = list(map(float, map(features.get, names, repeat(0.0)))), 0.0
+        for tree in trees:
+            while type(tree) is tuple:
+                feature, threshold, up_to, above = tree
+                tree = up_to if values[feature] <= threshold else above
             total += tree
         return total
+
+    @cached_property
+    def _numbered(self) -> tuple[list[str], list[Any]]:
+        """The features that the trees ask about, and the trees with a number for each."""
+        numbers: dict[str, int] = {}
+
+        def numbered(tree: Any) -> Any:
+            if not isinstance(tree, list):
+                return float(tree)
+            name, threshold, *branches = tree
+            return (
+                numbers.setdefault(name, len(numbers)),
+                float(threshold),
+                *map(numbered, branches),
+            )
+
+        trees = list(map(numbered, self.trees))
+        return list(numbers), trees
 
 
 class Models(NamedTuple):

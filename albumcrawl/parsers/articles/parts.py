@@ -13,6 +13,7 @@ _NUMBER = re.compile(
     r"(?i)[_-]p?(\d{1,3})(?=(?:\.\w+|/)?$)|/(?:page/)?(\d{1,2})/?$"
     r"|[?&](?:page\w{0,5}|p|pn|pg|cpage)=(\d{1,3})(?=&|$)"
 )
+_MAY_TURN_A_PAGE = re.compile(r"[\d页頁]|[Nn](?:ext|EXT)|[Pp](?:rev|REV)")
 _NEXT = re.compile(r"(?i)下一?[页頁]|后一?页|next(?:page)?")
 _PREVIOUS = re.compile(r"(?i)上一?[页頁]|前一?页|prev(?:ious)?(?:page)?")
 _PAGE = re.compile(r"(?i)(?:第|page)?(\d{1,3})[页頁]?|[首尾末][页頁]")
@@ -47,7 +48,7 @@ def pager(page: Page) -> Pager:
     first = following = None
     others = set()
     for link, text, _ in page.links:
-        if len(text.strip()) > 16:
+        if len(text.strip()) > 16 or not _MAY_TURN_A_PAGE.search(text):
             continue
         text = cues.letters(text)
         numbered, is_next = _PAGE.fullmatch(text), _NEXT.fullmatch(text)

@@ -14,7 +14,7 @@ from albumcrawl.parsers.articles.model import Features, Model
 from albumcrawl.parsers.articles.page import Page
 
 #: The least chance of a page that is stored. A lost article is worse than a stray page.
-ACCEPT = 0.3
+ACCEPT = 0.28
 MIN_UNDATED_BYTES = 100
 _INDEX_URL = re.compile(
     r"(?i)/(?:tags?|categor(?:y|ies)"
@@ -26,19 +26,20 @@ _INDEX_TITLE = re.compile(
     r"(?i)\b(?:tag(?:s|ged)?|categor(?:y|ies)|archives?|page \d+|search results?)\b"
     r"|标签|分类|归档|列表|首页|第 ?\d+ ?页|搜索结果"
 )
+#: For text in lower case.
 _LINES = {
-    "prices": re.compile(r"[$¥￥€£] ?\d|\d ?[€元](?:起|/|$)"),
+    "prices": re.compile(r"(?m)[$¥￥€£] ?\d|\d ?[€元](?:起|/|$)"),
     "buying": re.compile(
-        r"(?i)add to (?:cart|bag|basket)|buy now|in stock|free shipping"
+        r"add to (?:cart|bag|basket)|buy now|in stock|free shipping"
         r"|购物车|立即(?:购买|预订|抢购)|库存"
     ),
     "selling": re.compile(
-        r"(?i)^(?:get (?:a |started)|learn more|contact us|book |request |shop )"
+        r"(?m)^(?:get (?:a |started)|learn more|contact us|book |request |shop )"
     ),
     "read more": re.compile(
-        r"(?i)read (?:more|on)|continue reading|阅读(?:全文|更多)|查看(?:全文|详情)"
+        r"read (?:more|on)|continue reading|阅读(?:全文|更多)|查看(?:全文|详情)"
     ),
-    "credits": re.compile(r"(?i)^(?:written )?by |min(?:ute)?s? read|作者|来源|责任编辑"),
+    "credits": re.compile(r"(?m)^(?:written )?by |min(?:ute)?s? read|作者|来源|责任编辑"),
 }
 _COUNTED = ("article", "h1", "input", "button", "select", "section")
 
@@ -101,18 +102,22 @@ def features(
         "blocks to text": log1p(abs(first - at)),
         "date chance": date_chance,
         "date by headline": bool(best_date and best_date.features.get("agrees: is by headline")),
+        "date is one of many": best_date.features.get("alike", 0) if best_date else 0,
         "date is published": bool(best_date and best_date.features.get("agrees: published")),
         "days": log1p(len({dated.found.at.date() for dated in dates})),
         "dated lines": log1p(sum(block.is_dated for block in span)),
+        "dated lines a size": min(3, 200 * max(0, sum(b.is_dated for b in span) - 2) / size),
+        "links a size": min(3, 200 * max(0, sum(b.linked > 0.7 for b in span) - 2) / size),
         "index title": _INDEX_TITLE.search(page.title or headline.text) is not None,
     }
-    lines = [block.text for block in blocks[max(0, at - 3) : last + 10][:150] if block.size < 120]
-    opening = "\n".join(block.text[:80] for block in blocks[max(0, at - 2) : at + 10])
+    lines = "\n".join(
+        b.text for b in blocks[max(0, at - 3) : last + 10][:150] if b.size < 120
+    ).lower()
+    opening = "\n".join(block.text[:80] for block in blocks[max(0, at - 2) : at + 10]).lower()
     for name, pattern in _LINES.items():
-        found[name] = log1p(sum(1 for line in lines if pattern.search(line)))
+        found[name] = log1p(len(pattern.findall(lines)))
         found[f"{name} at top"] = pattern.search(opening) is not None
-    tags = Counter(node.tag for node in page.tree.css(", ".join(_COUNTED)))
-    found |= {f"count {tag}": log1p(count) for tag, count in tags.items()}
+    found |= {f"count {tag}": log1p(len(page.tree.tags(tag))) for tag in _COUNTED}
     return found | _declared(page) | _address(page.url) | _wording(page, headline, body)
 
 
