@@ -1,4 +1,4 @@
-"""All that relies on Scrapy's private names or ways. tests/test_internals.py holds it to them."""
+"""Scrapy's private names and ways. tests/test_internals.py holds it and downloader.py to them."""
 
 import inspect
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
@@ -11,6 +11,8 @@ from scrapy.crawler import Crawler
 from scrapy.downloadermiddlewares.redirect import BaseRedirectMiddleware
 from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response, TextResponse
+from scrapy.utils.asyncgen import as_async_generator
+from scrapy.utils.defer import aiter_errback
 from twisted.python.failure import Failure
 
 
@@ -50,8 +52,15 @@ def wake(crawler: Crawler) -> None:
 
 def leave_the_pace_to_us(crawler: Crawler) -> None:
     """The frontier applies DOWNLOAD_DELAY, and `Ending` CONCURRENT_ITEMS. Once is enough."""
+    scraper: Any = crawler.engine.scraper
+
+    async def read_in_turn(output: Any, request: Request, response: Response | Failure) -> None:
+        values = as_async_generator(output)
+        async for value in aiter_errback(values, scraper.handle_spider_error, request, response):
+            await scraper._process_spidermw_output_async(value, response)
+
     crawler.engine.downloader._delay = 0
-    crawler.engine.scraper.concurrent_items = 1
+    scraper.handle_spider_output_async = read_in_turn
 
 
 def redirect_with_get(

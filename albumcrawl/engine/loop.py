@@ -34,6 +34,8 @@ GATHER_SECONDS = 0.03
 #: The least time between the turns of a paced crawl, so that many hosts' pages share one. The
 #: frontier makes up for a turn that is this late, or a quarter of a gap.
 PACED_SECONDS = 0.05
+#: The same once a turn finds pages of this many hosts. Each then runs a little under its rate.
+CROWDED_SECONDS, CROWD = 0.125, 4
 #: The most pages that a worker holds. This bounds memory while MongoDB is away.
 MAX_HELD = 500
 #: It takes no more pages while this many items wait to be stored.
@@ -49,7 +51,7 @@ class Loop:
         self.repeats = self.config.REPEAT_EVERY > 0
         self.is_in_first_pass = True
         self.batch = Batch()
-        self._least_rest = min(PACED_SECONDS, min(worker.plan.pace.all_gaps) / 4)
+        self._least_gap = min(worker.plan.pace.all_gaps)
         self._review = Review(worker.cases)
         self._task: asyncio.Task[None] | None = None
         self._sending, self._window = Outbox(), Window(worker.crawler, worker.plan.slots)
@@ -301,8 +303,10 @@ class Loop:
         """Until a page is due, or there is news. One turn for many pages costs far less."""
         loop, holdings = asyncio.get_running_loop(), self.holdings
         due, busy = loop.time() + seconds, len(holdings.active)
-        if self._least_rest and self._wanted():
-            await asyncio.sleep(self._least_rest)
+        if self._least_gap and self._wanted():
+            is_crowded = len({lease.page.host for lease in self.batch.leases}) >= CROWD
+            least = CROWDED_SECONDS if is_crowded else PACED_SECONDS
+            await asyncio.sleep(min(least, self._least_gap / 4))
         await self._news_or(due)
         due = min(due, loop.time() + GATHER_SECONDS)
         while (

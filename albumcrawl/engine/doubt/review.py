@@ -51,7 +51,7 @@ class Review:
             is_dry = case.host in dry or case.host in held_up
             if not (case.held or case.faults):
                 del self.cases.open[key]
-            elif (sign := next(self._due(case, is_dry), None)) is not None:
+            elif (is_dry or _may_be_due(case)) and (sign := next(self._due(case, is_dry), None)):
                 case.is_being_checked = True
                 self.worker.spawn(self._check(case, sign, is_dry))
 
@@ -66,7 +66,7 @@ class Review:
             yield kind if self.expectations[kind].filled else ANY
         counts = Counter((sign, held.form[0]) for held in case.held for sign in held.lacks)
         for held in case.held:
-            visit, is_old = held.visit, time.monotonic() - held.since > MAX_WAIT_SECONDS
+            visit, is_old = held.visit, _is_old(held)
             streak = LONG_STREAK if visit.signs or visit.page.meta.get("guess") else STREAK
             for sign in sorted(held.lacks):
                 key = sign, held.form[0]
@@ -210,3 +210,14 @@ class Review:
                 self.cases.return_all(case)
                 raise error
         self.cases.outage(case, answer, answer.lease.at, kind, trouble)
+
+
+def _may_be_due(case: Case) -> bool:
+    """A quick look, since most cases are one missed guess and each turn goes over them all."""
+    if case.faults or len(case.held) > 1:
+        return True
+    return bool(case.held[0].visit.lease.probe) or _is_old(case.held[0])
+
+
+def _is_old(held: Held) -> bool:
+    return time.monotonic() - held.since > MAX_WAIT_SECONDS

@@ -18,6 +18,8 @@ from albumcrawl.utils.batches import chunks
 ROBOTS_SECONDS = 24 * 3600
 #: Pages a script call. Redis serves nobody else meanwhile.
 CHUNK = 1000
+#: A note's name, and the values to add to it. With None, it is read.
+NoteStep = tuple[str, Sequence[str] | None]
 
 
 class Overview(NamedTuple):
@@ -122,14 +124,15 @@ class Frontier:
         }, f"{time.time():.0f} {text}")  # fmt: skip
 
     @reaching_redis()
-    def add_notes(self, name: str, values: Sequence[str]) -> int:
+    def notes(self, steps: Sequence[NoteStep]) -> list[Any]:
+        """For each step, how many of its values were new, or else the note's values."""
         with self.server.pipeline() as transaction:
-            transaction.sadd(f"{self.prefix}notes", name)
-            return int(transaction.sadd(f"{self.prefix}notes:{name}", *values).execute()[1])
-
-    @reaching_redis()
-    def notes(self, name: str) -> set[str]:
-        return set(self.server.smembers(f"{self.prefix}notes:{name}"))
+            for name, values in steps:
+                key = f"{self.prefix}notes:{name}"
+                transaction.smembers(key) if values is None else transaction.sadd(key, *values)
+            if added := {name for name, values in steps if values}:
+                transaction.sadd(f"{self.prefix}notes", *added)
+            return list(transaction.execute()[: len(steps)])
 
     @reaching_redis()
     def dead_workers(self) -> list[str]:
