@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
@@ -148,7 +148,7 @@ class Loop:
             elif self._has_work(batch):
                 has_looked_further = self._is_drained = self._was_idle = False
                 self._check_for_an_end(batch)
-                await self._rest(min(batch.wait, POLL_SECONDS))
+                await self._rest_between_turns(batch)
             elif not has_looked_further:
                 has_looked_further = await worker.call(self._look_further)
                 self._database_changed = not has_looked_further
@@ -299,23 +299,33 @@ class Loop:
             worker.fail(messages.stranded(exchange.stranded, exchange.member.pooled, self.config))
         exchange.died, exchange.cookies, exchange.stranded = [], {}, None
 
-    async def _rest(self, seconds: float) -> None:
+    async def _rest_between_turns(self, batch: Batch) -> None:
         """Until a page is due, or there is news. One turn for many pages costs far less."""
-        loop, holdings = asyncio.get_running_loop(), self.holdings
-        due, busy = loop.time() + seconds, len(holdings.active)
-        if self._least_gap and self._wanted():
-            is_crowded = len({lease.page.host for lease in self.batch.leases}) >= CROWD
-            least = CROWDED_SECONDS if is_crowded else PACED_SECONDS
-            await asyncio.sleep(min(least, self._least_gap / 4))
-        await self._news_or(due)
-        due = min(due, loop.time() + GATHER_SECONDS)
-        while (
-            len(holdings.active) > busy // 4 and not holdings.outbox.reports and loop.time() < due
-        ):
-            holdings.news.clear()
-            await self._news_or(due)
+        holdings, gap, began = self.holdings, self._least_gap, time.monotonic()
+        busy, due = len(holdings.active), began + min(batch.wait, POLL_SECONDS)
+        if gap and self._wanted():
+            if len({lease.page.host for lease in batch.leases}) >= CROWD:
+                await asyncio.sleep(min(CROWDED_SECONDS, gap / 4))
+            elif batch.wait < PACED_SECONDS or batch.wait >= min(1.5 * gap, 1):
+                await asyncio.sleep(min(PACED_SECONDS, gap / 4))
+            else:  # a turn is due soon, and news can go with it
+                await self._gather(began + batch.wait, lambda: self._wanted() > 0)
+                return
+        await self._rest(due - time.monotonic())
+        due = min(due, time.monotonic() + GATHER_SECONDS)
+        await self._gather(due, lambda: len(holdings.active) > busy // 4)
 
-    async def _news_or(self, deadline: float) -> None:
-        timer = asyncio.get_running_loop().call_at(deadline, self.holdings.news.set)
+    async def _gather(self, due: float, is_worth_it: Callable[[], bool]) -> None:
+        """Let news collect. A report of trouble goes at once."""
+        worker, holdings = self.worker, self.holdings
+        while is_worth_it() and not (holdings.outbox.reports or worker.is_stopping):
+            holdings.news.clear()
+            if (left := due - time.monotonic()) <= 0:
+                break
+            await self._rest(left)
+
+    async def _rest(self, seconds: float) -> None:
+        """So long, or until there is news."""
+        timer = asyncio.get_running_loop().call_later(seconds, self.holdings.news.set)
         await self.holdings.news.wait()
         timer.cancel()

@@ -115,7 +115,6 @@ class MongoPipeline:
                 await asyncio.sleep(0.002)  # for their pages to follow
             if visits := self._pages:
                 self._pages = []
-                await asyncio.to_thread(self.archive.write)
                 self.worker.loop.recorded(visits, await self._guarded(self._write_rows, visits))
 
     async def _guarded(self, write: Any, batch: Any) -> Any:
@@ -185,6 +184,7 @@ class MongoPipeline:
 
     def _write_rows(self, visits: list[Visit]) -> int:
         """Returns MongoDB's count of writes, or 0 if it has lost what was written before."""
+        self.archive.write()
         crawl = self.worker.crawl
         stored = _by_collection([each for visit in visits for each in visit.results])
         if not (visits := [visit for visit in visits if self.worker.loop.keeps_row(visit)]):
