@@ -1,8 +1,10 @@
 """The process that a worker runs in: its command line, its exit status and its limits."""
 
 import asyncio
+import ctypes
 import logging
 import os
+import platform
 import sys
 import threading
 from collections.abc import Callable
@@ -19,6 +21,7 @@ from albumcrawl.errors import Fatal
 
 logger = logging.getLogger(__name__)
 T = TypeVar("T")
+_M_ARENA_MAX = -8
 
 
 def program() -> str:
@@ -62,6 +65,12 @@ def raise_file_limit() -> None:
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         wanted = 10_240 if hard == resource.RLIM_INFINITY else min(hard, 65_536)
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
+
+
+def use_one_heap() -> None:
+    """glibc would give each thread a heap, and each would keep what the largest batch once took."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 async def in_daemon_thread(function: Callable[[], T]) -> T:

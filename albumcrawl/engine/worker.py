@@ -80,6 +80,7 @@ class Worker:
         """Reach both stores."""
         internals.leave_the_pace_to_us(self.crawler)
         process.raise_file_limit()
+        process.use_one_heap()
         try:
             self.crawl = await process.in_daemon_thread(self._connect)
         except Fatal as error:
