@@ -39,13 +39,12 @@ _NETWORK_MIDDLEWARES = {
     f"{_OURS}.middlewares.conditional.Conditional": 620,
     f"{_OURS}.middlewares.route.Route": 740,
 }
-#: Scrapy's spider middlewares that act on `Request`s alone.
+#: Scrapy's spider middlewares that act on `Request`s alone. Redirects need the one for Referer.
 _FOR_REQUESTS = [
     f"scrapy.spidermiddlewares.{name}Middleware"
     for name in (
         "depth.Depth",
         "metacopy.MetaCopyDetection",
-        "referer.Referer",
         "start.StartSpider",
         "urllength.UrlLength",
     )

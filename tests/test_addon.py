@@ -370,3 +370,36 @@ def test_the_http_cache_and_autothrottle_work(project, web, fresh):
     project.db.plain.drop()
     project.crawl("plain")
     assert project.count("plain") == len(web.fetched()) == 4
+
+
+@pytest.mark.parametrize("old_argument", ["", ", spider"])
+def test_downloader_middlewares_answer_as_they_do_in_scrapy(project, web, fresh, old_argument):
+    tree(web, 7)
+    web.page("https://b.test/", "<h1>b</h1>")
+    own = f"""
+class Early:
+    async def process_request(self, request{old_argument}):
+        if request.url.endswith("/3"):
+            return scrapy.http.HtmlResponse("https://a.test/made-up", body=b"<h1>x</h1>")
+
+    async def process_response(self, request, response{old_argument}):
+        return response.replace(url=response.url + "?early")
+
+class Late:
+    def process_request(self, request):
+        if request.url.endswith("/4"):
+            raise scrapy.exceptions.IgnoreRequest
+
+    def process_response(self, request, response):
+        if request.url.endswith("/5"):
+            return request.replace(url="https://b.test/")
+        return response
+"""
+    file, found = project.cwd / "items.jsonl", []
+    for addon in (False, True):
+        parts = {"mine.spiders.own.Early": 542, "mine.spiders.own.Late": 543}
+        fresh(CHAIN + own, addon, DOWNLOADER_MIDDLEWARES=parts, ROBOTSTXT_OBEY=False)
+        project.crawl("plain", "-O", file)
+        found.append(sorted(json.loads(line)["url"] for line in file.read_text().splitlines()))
+    paths = ["a.test/0", "a.test/1", "a.test/2", "a.test/6", "a.test/made-up", "b.test/"]
+    assert found[0] == found[1] == [f"https://{path}?early" for path in paths]

@@ -189,3 +189,12 @@ def test_list_parse_and_shell_need_no_server(project, web, tmp_path):
     assert json.loads(file.read_text())[0]["url"] == url(1)
     assert "200" in project.run("shell", url(1), "-c", "response.status").out
     assert not project.env["ALBUMCRAWL_HOME"].exists()
+
+
+def test_scrapys_depth_limit_holds_for_links_too(project, web):
+    Douban(web, 60)
+    project.crawl("douban_albums", "-s", "DEPTH_LIMIT=1", start=url(0))
+    first = project.db.albums.find_one({"_id": str(FIRST_ID)})
+    linked = {first["_id"], *first["recommended_ids"], *first["other_version_ids"]}
+    assert len(linked) > 1
+    assert set(project.db.albums.distinct("_id")) == linked

@@ -62,6 +62,12 @@ def test_links_between_pages():
     for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
         for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text()):
             assert (page.parent / target).exists(), f"{page.name}: {target}"
+        for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#([^)]+)", page.read_text()):
+            headings = re.findall(
+                r"(?m)^#+ (.*)", (page.parent / (target or page.name)).read_text()
+            )
+            anchors = [re.sub(r"[^\w -]", "", each).replace(" ", "-").lower() for each in headings]
+            assert anchor in anchors, f"{page.name}: {target}#{anchor}"
 
 
 def test_the_offline_trial(project):

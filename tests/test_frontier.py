@@ -1,5 +1,6 @@
 """The frontier's scripts in a real Redis, against a simple model."""
 
+import asyncio
 import time
 import uuid
 
@@ -14,6 +15,7 @@ from albumcrawl.engine.frontier import connection
 from albumcrawl.engine.frontier.frontier import Frontier
 from albumcrawl.engine.frontier.lease import Ack, Lease, Report, Return
 from albumcrawl.engine.frontier.member import Member, Pace
+from albumcrawl.engine.notes import SharedNotes
 from albumcrawl.engine.page import Page
 
 URLS = st.builds("https://{}.test/{}".format, st.sampled_from("abc"), st.integers(0, 15))
@@ -207,3 +209,19 @@ def test_another_sites_long_retry_after_holds_no_crawl_up(new_frontier):
     frontier.add([Page(f"https://a.test/{n}") for n in range(2)])
     member.report([block(take(member, 1)[0], "HTTP 429", retry_after=3600, max_tries=3)])
     assert [lease.state for lease in take(member)] == ["failed"]
+
+
+def test_notes_that_are_sent_together_each_get_their_own_answer(new_frontier):
+    frontier, _ = new_frontier()
+    notes = SharedNotes(frontier, asyncio.to_thread)
+
+    async def ask(name, wait):
+        await asyncio.sleep(wait)
+        return await notes.add(name, name), await notes.add(name, "a"), await notes.members(name)
+
+    async def ask_all():
+        return await asyncio.gather(*(ask(name, n / 2000) for n, name in enumerate(names)))
+
+    names = ["a", "bc", "def", "ab", "x"]
+    answers = asyncio.run(ask_all())
+    assert answers == [(len(name), int("a" not in name), {"a", *name}) for name in names]
