@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import accumulate
 from math import log1p
@@ -50,8 +50,9 @@ class Body(NamedTuple):
 
 def choose(page: Page, headline: Headline, models: Models) -> Body:
     container = best_container(page, headline, models.container)
-    kept, keep = [], False
-    for index, features in block_candidates(page, headline, container):
+    kept: list[int] = []
+    keep = False
+    for index, features in block_candidates(page, headline, container, kept):
         if features:
             keep = models.block.chance(features) > KEEP
         if keep:
@@ -128,6 +129,8 @@ def containers(page: Page, headline: Headline) -> Iterator[tuple[Box, Features]]
     core, most = next(iter(page.densest.items()))
     summary = _summary_position(page)
     for (start, end), nest in nests.items():
+        if end <= headline.top:
+            continue
         box = min(nest, key=lambda box: box.depth)
         around, own = box.parent or box, mass[end] - mass[start] + 1
         size, added = sizes[end] - sizes[start] + 1, sizes[around.end] - sizes[around.start] + 1
@@ -192,13 +195,16 @@ def _named(tag: str, names: str) -> Features:
 
 
 def block_candidates(
-    page: Page, headline: Headline, container: Container
+    page: Page, headline: Headline, container: Container, kept: Sequence[int] = ()
 ) -> Iterator[tuple[int, Features]]:
-    """The container's blocks, and the prose near it. No features means "as the one before"."""
+    """The container's blocks, and the prose near it. No features means "as the one before".
+
+    The caller adds to `kept` as it reads.
+    """
     blocks, mass, at = page.layout.blocks, page.mass_before, headline.position
     start, end = container.box.start, container.box.end
     total = mass[end] - mass[start] + 1
-    nearby = range(max(0, start - 20), min(len(blocks), end + 40))
+    nearby = range(max(headline.top, start - 20), min(len(blocks), end + 40))
     inside_chances = container.chances_of_blocks(len(blocks))
     path_mass: defaultdict[int, float] = defaultdict(float)
     for index in nearby:
@@ -225,6 +231,10 @@ def block_candidates(
             continue
         phrase, following = cues.phrase(block.text), blocks[min(index + 1, len(blocks) - 1)]
         since_related = 0 if phrase == "related" else 99 if block.prose > 90 else since_related + 1
+        is_amid_text = is_inside and box.path == main_path and not any(passed.values())
+        if is_amid_text and kept and kept[-1] == index - 1 and not phrase and _is_plain(block):
+            yield index, {}
+            continue
         share_before = min(1, max(0, mass[index] - mass[start]) / total)
         features: Features = {
             "is inside": is_inside,
@@ -277,6 +287,11 @@ def block_candidates(
             is_aside = phrase == "related" or box.path != main_path
             passed[f"passed {phrase}"] = not is_aside or index > main[-1]
         yield index, features
+
+
+def _is_plain(block: Block) -> bool:
+    """Whether nothing sets it apart from other paragraphs."""
+    return not (block.linked > 0.3 or block.is_dated or block.names.partition(" ")[0] in SET_APART)
 
 
 def _style(box: Box) -> tuple[str, ...]:

@@ -105,8 +105,10 @@ def candidates(page: Page, headline: int, body: Body, lead: Lead, now: datetime)
     latest = now + timedelta(days=2)
     found = [dated for dated in found if dated.found.at.year > 1970 and dated.found.at < latest]
     days = Counter(dated.found.at.date() for dated in found)
+    # "Posted on" in a list of other posts says nothing of this one.
+    own = [d for d in found if not d.features.get("alike") or d.features["is by headline"]]
     said = {
-        fact: {dated.found.at.date() for dated in found if dated.features.get(fact)}
+        fact: {dated.found.at.date() for dated in own if dated.features.get(fact)}
         for fact in ("published", "changed", "from url", "from lead", "is by headline", "from ld")
     }
     for (at, precision, *_), features in found:

@@ -28,6 +28,11 @@ class Headline:
     features: Features = field(default_factory=dict)
     chance: float = 0
 
+    @property
+    def top(self) -> int:
+        """Its index if it is surely the article's <h1>, and else 0. What is above is the site's."""
+        return self.position if self.chance > 0.5 and "tag h1" in self.features else 0
+
 
 def choose(page: Page, lead: Lead, model: Model) -> Headline:
     found = candidates(page, lead)

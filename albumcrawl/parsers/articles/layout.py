@@ -25,10 +25,10 @@ _UNSEEN = frozenset({
     "style", "svg", "template", "textarea", "title", "video",
 })  # fmt: skip
 _NO_DISPLAY = re.compile(r"display\s*:\s*none", re.IGNORECASE)
-#: A formula's second copy, the numbers beside code, a heading's "#", words for screen readers.
+#: A formula's second copy, a heading's "#", words for screen readers, the numbers beside code.
 _DECORATION = re.compile(
-    r"(?:^| )(?:katex-html|MathJax_Preview|gutter|line-numbers?-(?:rows|wrapper)|lnt?|lineno"
-    r"|hash-link|headerlink|sr-only|visually-?hidden|screen-reader-text)(?: |$)"
+    r"(?:^| )(?:katex-html|MathJax_Preview|hash-link|headerlink|sr-only|visually-?hidden"
+    r"|screen-reader-text|gutter|line-numbers?-(?:rows|wrapper)|lnt?|lineno)(?: |$)"
 )
 _SENTENCE = re.compile(r"[，。！？；।،]|[,.!?](?:\s|$|[\"”’一-鿿])")
 _DATE = re.compile(r"\d(?:\d{3}[-/.年] ?\d|:\d\d|\w{0,2},? (?:\w{3,9},? )?20\d\d|[./]20\d\d)")
@@ -116,8 +116,14 @@ def read(body: LexborNode | None, with_hidden: bool = False) -> Layout:
 
 
 @lru_cache(maxsize=1024)
-def _is_decoration(classes: str) -> bool:
+def _names_a_decoration(classes: str) -> bool:
     return _DECORATION.search(classes) is not None
+
+
+def _holds_a_text(node: LexborNode) -> bool:
+    """A name is no verdict: "gutter" is also a column of many a page's grid."""
+    text = node.text() if node.tag in _BOXES else ""
+    return len(text) > 80 and _SENTENCE.search(text) is not None
 
 
 class _Reader:
@@ -167,7 +173,7 @@ class _Reader:
             names = classes = given.get("class") or ""
             if "datetime" in given or "date" in (given.get("itemprop") or classes):
                 self.layout.stamps.append(Mark(len(self.blocks), self.box, given))
-            if classes and _is_decoration(classes):
+            if classes and _names_a_decoration(classes) and not _holds_a_text(node):
                 return False
             if not _TELLING.isdisjoint(given):
                 if self._is_hidden(given):

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 #: Facts about a candidate, by name. One that is absent is 0.
 Features = dict[str, float]
 #: Trees could hardly overturn a sum of weights beyond this, so they are not asked.
-DECISIVE = 3.0
+DECISIVE = 2.0
 
 
 @dataclass(frozen=True)

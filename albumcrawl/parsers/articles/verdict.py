@@ -45,13 +45,14 @@ _COUNTED = ("article", "h1", "input", "button", "select", "section")
 
 
 def accepts(found: Features, model: Model) -> bool:
-    """Mostly links, legal notes alone, or a few undated words are no article on any page."""
+    """Mostly links, legal notes alone, a few undated words or a blog's front page are none."""
     is_furniture = (
         found["text linked"] > (0.5 if found["text dated"] > 0.5 else 0.75)
         or found["text legal"] > 0.8
     )
     is_a_notice = found["size"] < log1p(MIN_UNDATED_BYTES) and not found["days"]
-    return not (is_furniture or is_a_notice) and model.chance(found) > ACCEPT
+    is_a_front_page = found["url is root"] and found["days"] > log1p(2)
+    return not (is_furniture or is_a_notice or is_a_front_page) and model.chance(found) > ACCEPT
 
 
 def features(
