@@ -116,6 +116,15 @@ def test_a_cookie_may_lack_an_expiry_and_a_file_that_has_expired_says_so(tmp_pat
         read_cookies(file)
 
 
+def test_an_expiry_that_a_spreadsheet_respelled_is_never_taken_for_a_cookies_name(tmp_path):
+    file = tmp_path / "cookies.txt"
+    file.write_text(".x.cn\tTRUE\t/\tTRUE\t4.1E+09\ta\t1")
+    assert [(c.name, c.value, c.expires) for c in read_cookies(file)] == [("a", "1", 4_100_000_000)]
+    file.write_text(".x.cn\tTRUE\t/\tTRUE\t4,100,000,000\ta\t1")
+    with pytest.raises(BadInput, match="line 1"):
+        read_cookies(file)
+
+
 @pytest.mark.parametrize("text", ["socks5://127.0.0.1:1080", "127.0.0.1", "me:pw@127.0.0.1:99999"])
 def test_a_proxy_that_cannot_be_used_is_refused(text):
     with pytest.raises(BadInput, match="not an HTTP proxy"):

@@ -37,8 +37,8 @@ def _netscape(path: Path, text: str) -> list[Cookie]:
             continue
         try:
             cells = line.split("\t" if "\t" in line else None, 6)  # editors turn tabs into spaces
-            if not re.fullmatch(r"-?[\d.]*", cells[4].strip()):  # the empty expiry is left out
-                cells.insert(4, "")
+            if line.count("\t") < 6 and not re.fullmatch(r"-?[\d.]*", cells[4].strip()):
+                cells.insert(4, "")  # the empty expiry was left out
             domain, subdomains, folder, secure, expires, name, *value = cells
             expires = expires.strip() or "0"
             wide, secure_only = subdomains.upper() == "TRUE", secure.upper() == "TRUE"
@@ -55,7 +55,7 @@ def _json(path: Path, text: str) -> list[Cookie]:
         data: Any = json.loads(text)
         return [
             _cookie(
-                entry["name"],
+                entry["name"].strip(),
                 str(entry["value"]),
                 entry["domain"],
                 not entry.get("hostOnly", not entry["domain"].startswith(".")),
