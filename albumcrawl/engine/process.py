@@ -21,7 +21,7 @@ from albumcrawl.errors import Fatal
 
 logger = logging.getLogger(__name__)
 T = TypeVar("T")
-_M_ARENA_MAX = -8
+_M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8
 
 
 def program() -> str:
@@ -67,10 +67,12 @@ def raise_file_limit() -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
 
 
-def use_one_heap() -> None:
-    """glibc would give each thread a heap, and each would keep what the largest batch once took."""
+def keep_the_heap_small() -> None:
+    """Left alone, glibc keeps a heap for each thread, and puts connections' large buffers in it."""
     if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_ARENA_MAX, 1)
+        libc.mallopt(_M_MMAP_THRESHOLD, 128 * 1024)
 
 
 async def in_daemon_thread(function: Callable[[], T]) -> T:

@@ -80,7 +80,7 @@ class Worker:
         """Reach both stores."""
         internals.leave_the_pace_to_us(self.crawler)
         process.raise_file_limit()
-        process.use_one_heap()
+        process.keep_the_heap_small()
         try:
             self.crawl = await process.in_daemon_thread(self._connect)
         except Fatal as error:
