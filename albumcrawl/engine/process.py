@@ -67,12 +67,13 @@ def raise_file_limit() -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
 
 
-def keep_the_heap_small() -> None:
+def keep_the_heap_small(has_many_hosts: bool) -> None:
     """Left alone, glibc keeps a heap for each thread, and puts connections' large buffers in it."""
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_ARENA_MAX, 1)
-        libc.mallopt(_M_MMAP_THRESHOLD, 128 * 1024)
+        if has_many_hosts:  # it costs each read some time
+            libc.mallopt(_M_MMAP_THRESHOLD, 128 * 1024)
 
 
 async def in_daemon_thread(function: Callable[[], T]) -> T:

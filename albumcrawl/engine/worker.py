@@ -80,7 +80,7 @@ class Worker:
         """Reach both stores."""
         internals.leave_the_pace_to_us(self.crawler)
         process.raise_file_limit()
-        process.keep_the_heap_small()
+        process.keep_the_heap_small(has_many_hosts=self.plan.policy.gated)
         try:
             self.crawl = await process.in_daemon_thread(self._connect)
         except Fatal as error:
