@@ -134,6 +134,27 @@ def test_a_fresh_project_loses_nothing_to_a_kill_or_a_block(project, web, fresh)
     assert {hit.headers["user-agent"].partition("/")[0] for hit in web.hits} == {"Scrapy"}
 
 
+@pytest.mark.parametrize("status", [403, 429])
+def test_a_block_before_anything_is_stored_loses_no_page(project, web, fresh, status):
+    tree(web, 40)
+    late = """
+class Late:
+    async def process_item(self, item):
+        while not os.path.exists("go"):
+            await asyncio.sleep(0.02)
+        return item
+"""
+    fresh(f"import asyncio, os\n{CHAIN}{late}", ITEM_PIPELINES={"mine.spiders.own.Late": 1})
+    web.faults.append(lambda hit: len(web.hits) > 8 and Reply(status=status))
+    run = project.start_crawl("plain")
+    wait_for(lambda: "try 2 of" in run.err)
+    assert "try 2 of 30" in run.err
+    web.faults.clear()
+    (project.cwd / "go").touch()
+    run.finish()
+    assert project.count("plain") == 40
+
+
 def test_overriding_the_lists_of_components_removes_no_guard(project, web, fresh, tmp_path):
     tree(web, 7)
     web.page("https://a.test/robots.txt", "User-agent: *\nDisallow: /2")

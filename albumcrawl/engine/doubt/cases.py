@@ -49,6 +49,8 @@ class Held:
 @dataclass(slots=True)
 class Host:
     controls: Controls = field(default_factory=Controls)
+    #: True at once, whereas a page is a control, and known to Redis, only once it is stored.
+    gave_a_page: bool = False
     #: Streaks that have grown, by sign and status.
     streaks: dict[tuple[str, int | None], int] = field(default_factory=dict)
     #: Pages that worked on a retry.
@@ -115,11 +117,13 @@ class Cases:
         return self.open.get(key) or self.open.setdefault(key, Case(*key))
 
     def is_own(self, lease: Lease) -> bool:
-        """Whether the host can hold up or fail the crawl."""
-        host = lease.page.host
-        return host in self.policy.own_hosts or (
-            self.worker.seeds.names(host) and (lease.known or bool(self.host(host).controls[ANY]))
-        )
+        """Whether the host can hold up or fail the crawl. A named site must have worked first."""
+        name = lease.page.host
+        if name in self.policy.own_hosts:
+            return True
+        host = self.host(name)
+        has_worked = lease.known or host.gave_a_page or bool(host.controls[ANY])
+        return has_worked and self.worker.seeds.names(name)
 
     def watches_fields(self, lease: Lease) -> bool:
         host = lease.page.host

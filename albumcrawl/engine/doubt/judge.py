@@ -118,6 +118,7 @@ class Judge:
     def learn(self, visit: Visit) -> None:
         if visit.signs:
             self.expectations.learn(visit)
+            self.cases.host(visit.page.host).gave_a_page = True
 
     def hear(self, visit: Visit) -> None:
         """Take note of a page that has ended with the signs that it gave."""
