@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib.resources import files
 from itertools import repeat
-from math import exp
+from math import exp, fsum
 from operator import mul
 from typing import Any, NamedTuple
 
@@ -45,7 +45,8 @@ class Model:
 
     def _sum(self, features: Features) -> float:
         weights = map(self.weights.get, features, repeat(0.0))
-        return self.bias + float(sum(map(mul, weights, features.values())))
+        # Exact, so that the order of the features, which differs by process, changes nothing.
+        return self.bias + fsum(map(mul, weights, features.values()))
 
     def _correction(self, features: Features) -> float:
         names, trees = self._numbered
