@@ -121,9 +121,10 @@ class Cases:
         name = lease.page.host
         if name in self.policy.own_hosts:
             return True
+        if not self.worker.seeds.names(name):
+            return False
         host = self.host(name)
-        has_worked = lease.known or host.gave_a_page or bool(host.controls[ANY])
-        return has_worked and self.worker.seeds.names(name)
+        return lease.known or host.gave_a_page or bool(host.controls[ANY])
 
     def watches_fields(self, lease: Lease) -> bool:
         host = lease.page.host
