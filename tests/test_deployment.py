@@ -14,7 +14,6 @@ from urllib.parse import urlencode
 import pytest
 import yaml
 
-from benchmarks.__main__ import PARTS
 from tests.harness import ROOT, Run, clean_environment, free_port, wait_for
 from tests.web.blogs import Blog
 from tests.web.douban import Douban, url
@@ -116,10 +115,13 @@ def test_compose_has_passwords_and_only_loopback_ports():
             assert all((ROOT / source).exists() for source in line.split()[1:-1])
 
 
+@pytest.mark.extras
 @pytest.mark.usefixtures("servers_home")  # it starts servers of its own
 def test_every_part_of_the_benchmark_runs():
     if not importlib.util.find_spec("crawlee"):
         pytest.skip("the dependency group `benchmark` is not installed")
+    from benchmarks.__main__ import PARTS
+
     assert "Against stock" in run(
         sys.executable, "-m", "benchmarks", "--quick", *PARTS.keys() - {"soak"}, cwd=ROOT
     )

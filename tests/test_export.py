@@ -180,6 +180,7 @@ TYPED = [
 ]
 
 
+@pytest.mark.extras
 def test_sqlite_and_parquet_are_typed(project, tmp_path):
     project.db.things.insert_many(TYPED)
     project.run("export", "things", tmp_path / "t.sqlite")

@@ -39,6 +39,7 @@ def test_articles_are_stored_to_the_depth_and_within_the_site(project, web):
     assert titles(project) == ["站外文章", "第一层", "第二层"]
 
 
+@pytest.mark.extras
 def test_a_browser_renders_the_text_and_reaches_no_private_address(project, web):
     if not (shutil.which("chromium") and importlib.util.find_spec("scrapy_playwright")):
         pytest.skip("Chromium or the extra `render` is not installed")

@@ -1,5 +1,6 @@
 """What a released version stored opens in this one. The old code is taken from git's history."""
 
+import os
 import shutil
 import subprocess
 
@@ -14,10 +15,9 @@ FORMATS = {1: "faeef84"}
 
 @pytest.mark.parametrize("commit", FORMATS.values(), ids=[f"format {n}" for n in FORMATS])
 def test_records_frontiers_and_archives_of_an_older_release_open(project, web, tmp_path, commit):
-    pytest.importorskip("jieba")
     command = ["git", "archive", "-o", tmp_path / "old.tar", commit]
     if not shutil.which("git") or subprocess.run(command, cwd=ROOT).returncode:
-        pytest.skip("git's history is absent")
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("git's history is absent")
     project.cwd = tmp_path / "old"
     shutil.unpack_archive(tmp_path / "old.tar", project.cwd)
     Douban(web, 60)
