@@ -20,15 +20,16 @@ from scrapy.spiderloader import get_spider_loader
 from twisted.internet.defer import CancelledError, Deferred
 
 from albumcrawl.config import Config, seconds
-from albumcrawl.engine.process import program as program
+from albumcrawl.engine.process.system import program as program
 from albumcrawl.errors import BadInput, Fatal
+from albumcrawl.utils import wording
 
 if TYPE_CHECKING:
     from scrapy import Spider
 
-    from albumcrawl.engine.crawl import Crawl
+    from albumcrawl.engine.crawl.crawl import Crawl
+    from albumcrawl.engine.crawl.stores import Stores
     from albumcrawl.engine.storage.store import Store
-    from albumcrawl.engine.stores import Stores
 
 #: Python's 700 would start a collection every second page.
 GC_THRESHOLD = 20_000
@@ -54,7 +55,8 @@ def _iso_day(match: re.Match[str]) -> str:
 
 class _Stderr(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        print(self.format(record), file=sys.stderr)  # looked up now: the live display swaps it
+        # The stream is looked up now, since the live display swaps it.
+        print(wording.printable(self.format(record)), file=sys.stderr)
 
 
 class Command(ScrapyCommand):
@@ -94,7 +96,7 @@ class Command(ScrapyCommand):
         logger.propagate = False
 
     def complain(self, message: str) -> None:
-        print(message, file=sys.stderr)
+        print(wording.printable(message), file=sys.stderr)
 
     def expect(self, args: list[str], least: int, most: int) -> None:
         if unknown := [word for word in args if word.startswith("-") and word != "-"]:
@@ -117,8 +119,8 @@ class Command(ScrapyCommand):
 
     @cached_property
     def stores(self) -> "Stores":
+        from albumcrawl.engine.crawl.stores import Stores
         from albumcrawl.engine.storage.store import exit_promptly
-        from albumcrawl.engine.stores import Stores
 
         assert self.settings is not None
         exit_promptly()
@@ -130,7 +132,7 @@ class Command(ScrapyCommand):
 
     def crawls(self, spider: str | None, crawl_id: str | None = None) -> "list[Crawl]":
         """The crawls that have run, of one spider or of all."""
-        from albumcrawl.engine.crawl import Crawl
+        from albumcrawl.engine.crawl.crawl import Crawl
 
         query = {name: value for name, value in (("spider", spider), ("_id", crawl_id)) if value}
         crawls = sorted(self.store.find("crawls", query, ["spider"]), key=lambda c: c["_id"])

@@ -1,8 +1,8 @@
 """The ways in which a command or a page ends badly. Each message is one line for the user."""
 
-import re
-
 from scrapy.exceptions import IgnoreRequest
+
+from albumcrawl.utils import urls
 
 
 class Fatal(Exception):
@@ -13,7 +13,7 @@ class Fatal(Exception):
     reason = "failed"
 
     def __init__(self, message: str, reason: str | None = None) -> None:
-        super().__init__(re.sub(r"(?<=://)([^/\s:]*):[^/\s]*@", r"\1:…@", message))  # no password
+        super().__init__(urls.without_secrets(message))
         self.reason = reason or self.reason
 
 
@@ -52,6 +52,16 @@ class Skipped(PageEnd):
 
 class NoItem(Skipped):
     """The page holds nothing to store. Unlike a plain `Skipped`, that may be the site's fault."""
+
+
+class OnlyRows(Skipped):
+    """The page holds nothing to store, but its links are its own content, and no mere menu."""
+
+
+class Doubtful(PageEnd):
+    """The page's items may be wrong. They are stored if the page gives them again."""
+
+    state = "done"
 
 
 class Disallowed(Skipped):

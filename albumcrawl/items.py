@@ -40,6 +40,8 @@ class Record:
     maxed: ClassVar[Sequence[str]] = ()
     #: Fields whose values are appended to `history` whenever one of them changes.
     tracked: ClassVar[Sequence[str]] = ()
+    #: Fields whose earlier values go to `revisions` whenever one of them changes.
+    revised: ClassVar[Sequence[str]] = ()
     #: True for a list's view of a thing: its empty fields never blank stored values.
     partial: ClassVar[bool] = False
     #: The field that says how old the stored copy is.
@@ -55,19 +57,16 @@ class Record:
     def document(self) -> dict[str, Any]:
         return dict(vars(self))
 
-    @property
-    def fingerprint(self) -> str | None:
-        """A digest of the text, if no two such records of one host can have the same text.
-
-        Records that share one at three addresses are the site's notice, and none is kept.
-        """
-        return None
+    @classmethod
+    def is_a_version(cls, stored: Mapping[str, Any]) -> bool:
+        """Whether a stored document that is being replaced is worth keeping in `revisions`."""
+        return True
 
     def spoils(self, stored: Mapping[str, Any], confirmed: bool) -> str | None:
         """Why this must not replace the stored document, if it is not of the same thing.
 
-        `confirmed` means that the page was asked for again and gave this once more, while its
-        host gave good pages. Fields that would be blanked are guarded for every record.
+        `confirmed` means that the page was asked for again and gave items once more.
+        Fields that would be blanked are guarded for every record.
         """
         return None
 

@@ -34,10 +34,10 @@ class Links:
     - `label`: a string for the page's row in `pages`.
     - `dont_retry`: a failed connection goes straight to the errback and blames no host.
     - `once`: do not fetch it if any crawl, in any run, has got an item from it as `once`.
-      One that gives none is asked for again on the next three passes.
     - `conditional`: ask whether it has changed. If not, the callback gets the last good answer
       again, with "cached" in its `flags`.
     - `distance`: a number. A page that was seen is queued again if it is reached by a smaller one.
+    - `look_again`: set by the callback on `response.meta`, it has the next pass fetch it again.
     - `repeatable`: this POST changes nothing and holds no secret, so it is recorded and retried.
     - `revision`: a string. The URL is fetched once for each revision of it.
 

@@ -78,12 +78,15 @@ class Notes:
     async def members(self, name: str) -> set[str]:
         return set(self._sets[name])
 
+    async def has(self, name: str, value: str) -> bool:
+        return value in self._sets[name]
+
 
 class FrontierSpider(Spider):
     """A spider with the shared frontier, backoff and MongoDB storage.
 
-    Callbacks yield items, `Request`s, `Links` and `Refill`s. They may raise `Gone`, `Skipped`,
-    `UnknownLayout` or `PageEnd` to say how the page ended, or `Fatal` to stop the crawl.
+    Callbacks yield items, `Request`s, `Links` and `Refill`s. They may raise a `PageEnd`, such as
+    `Gone`, `Skipped` or `UnknownLayout`, to say how the page ended, or `Fatal` to stop the crawl.
     A page may be fetched again after a fault, by any worker, so keep no state in the spider.
     """
 
@@ -108,8 +111,8 @@ class FrontierSpider(Spider):
     render: bool = False
     #: Drop downloads that are neither pages nor feeds as soon as that shows.
     gated: bool = False
-    #: It yields no `Request`, so Scrapy's spider middlewares for those can be left out.
-    only_links: ClassVar[bool] = False
+    #: Its pages stay where they are, as albums do, so one from an earlier run can be a control.
+    pages_last: ClassVar[bool] = False
 
     # Set by the crawl before `seeds` is called.
     records: Records
@@ -174,7 +177,7 @@ class FrontierSpider(Spider):
 
         Redirects get here before they are followed. 403, 418 and 429 are always blocks.
         """
-        return challenge(response.body, responses.header(response, "Content-Type"))
+        return challenge(response.body, responses.header(response, "Content-Type"), response.status)
 
     def follows(self, request: Request, url: str) -> bool:
         """Whether to follow a redirect of `request` to `url`. If not, the page is skipped.

@@ -10,7 +10,7 @@ from scrapy.settings import Settings
 from scrapy.spiderloader import SpiderLoader
 
 from albumcrawl.config import Config
-from albumcrawl.engine.checks import NOT_USED
+from albumcrawl.engine.run.checks import NOT_USED
 from albumcrawl.spiders.keyword_search.site import Site
 from tests.harness import ROOT, Run, clean_environment
 from tests.web import blogs, news

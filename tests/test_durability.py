@@ -7,14 +7,15 @@ import pytest
 from scrapy.settings import Settings
 
 from albumcrawl.config import Config
-from albumcrawl.engine.crawl import Crawl
-from albumcrawl.engine.exchange import Exchange
+from albumcrawl.engine.crawl.crawl import Crawl
+from albumcrawl.engine.crawl.stores import Stores
 from albumcrawl.engine.frontier.lease import Ack
 from albumcrawl.engine.frontier.member import Pace
-from albumcrawl.engine.holdings import Outbox
 from albumcrawl.engine.page import Page
+from albumcrawl.engine.pages.holdings import Outbox
+from albumcrawl.engine.process.policy import Policy
+from albumcrawl.engine.run.exchange import Exchange
 from albumcrawl.engine.storage import records
-from albumcrawl.engine.stores import Stores
 from albumcrawl.errors import Fatal
 from albumcrawl.spider import FrontierSpider
 
@@ -25,8 +26,9 @@ LINK = Page("https://a.test/its-link")
 def exchange(project):
     config = Config(**{n: project.env[n] for n in ("MONGO_URI", "REDIS_URL", "MONGO_DATABASE")})
     spider = type("Own", (FrontierSpider,), {"name": "own"})()
+    policy = Policy.of(SimpleNamespace(spider=spider))
     crawl = Crawl(Stores(config, Settings()), "own", "own")
-    exchange = Exchange(crawl, SimpleNamespace(policy=spider, config=config, pace=Pace()))
+    exchange = Exchange(crawl, policy, SimpleNamespace(config=config, pace=Pace()))
     exchange.join(starting=True, after=None)
     crawl.queue([Page("https://a.test/")])
     yield exchange

@@ -12,7 +12,7 @@ import openpyxl
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from albumcrawl.engine import conda
+from albumcrawl.engine.servers import conda
 from albumcrawl.engine.storage import query
 from albumcrawl.engine.storage.store import Store
 from albumcrawl.errors import BadInput

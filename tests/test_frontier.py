@@ -11,11 +11,11 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_stat
 from scrapy.settings import Settings
 
 from albumcrawl.config import Config
+from albumcrawl.engine.crawl.notes import SharedNotes
 from albumcrawl.engine.frontier import connection
 from albumcrawl.engine.frontier.frontier import Frontier
 from albumcrawl.engine.frontier.lease import Ack, Lease, Report, Return
 from albumcrawl.engine.frontier.member import Member, Pace
-from albumcrawl.engine.notes import SharedNotes
 from albumcrawl.engine.page import Page
 
 URLS = st.builds("https://{}.test/{}".format, st.sampled_from("abc"), st.integers(0, 15))
@@ -213,7 +213,7 @@ def test_another_sites_long_retry_after_holds_no_crawl_up(new_frontier):
 
 def test_notes_that_are_sent_together_each_get_their_own_answer(new_frontier):
     frontier, _ = new_frontier()
-    notes = SharedNotes(frontier, asyncio.to_thread)
+    notes = SharedNotes(lambda steps: asyncio.to_thread(frontier.notes, steps))
 
     async def ask(name, wait):
         await asyncio.sleep(wait)

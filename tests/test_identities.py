@@ -6,8 +6,8 @@ import time
 
 import pytest
 
+from albumcrawl.engine.download.cookiefile import read_cookies
 from albumcrawl.engine.frontier.proxies import proxy_url
-from albumcrawl.engine.middlewares.cookiefile import read_cookies
 from albumcrawl.errors import BadInput
 from tests.harness import wait_for
 from tests.test_backoff import assert_whole

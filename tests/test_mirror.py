@@ -11,7 +11,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from albumcrawl.engine import conda
+from albumcrawl.engine.servers import conda
 from tests.harness import Project
 
 

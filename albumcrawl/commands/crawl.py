@@ -4,7 +4,7 @@ from scrapy import Spider
 from scrapy.commands import BaseRunSpiderCommand
 
 from albumcrawl import command
-from albumcrawl.engine.process import is_written
+from albumcrawl.engine.process.system import is_written
 from albumcrawl.errors import BadInput
 
 

@@ -76,14 +76,15 @@ class Command(parse.Command):
         return output.addCallback(self._expand, callback.__self__, response)
 
     def _expand(self, output: Iterable[Any], spider: Spider, response: Response) -> Iterator[Any]:
-        from albumcrawl.engine.middlewares.links import as_requests
+        from albumcrawl.engine.pages.links import as_requests
+        from albumcrawl.engine.process.policy import Policy
 
         count = 0
         try:
             for value in output or ():
                 count += 1
                 if isinstance(value, Links):
-                    yield from as_requests(value, spider, response)
+                    yield from as_requests(value, Policy.of(spider.crawler), response)
                 elif not isinstance(value, Refill):
                     yield value
         except PageEnd as end:

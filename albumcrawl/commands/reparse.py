@@ -49,7 +49,7 @@ class Command(command.CrawlingCommand):
             raise BadInput(f"The crawl {crawl_id} cannot be set up again: {error}") from None
 
     def _start_the_next(self, reason: str = "finished") -> None:
-        from albumcrawl.engine.reparse import SETTING
+        from albumcrawl.engine.run.reparse import SETTING
 
         assert self.crawler_process
         if self._waiting and reason == "finished":

@@ -5,7 +5,7 @@ from albumcrawl import command
 from albumcrawl.errors import Fatal
 
 if TYPE_CHECKING:
-    from albumcrawl.engine.crawl import Crawl
+    from albumcrawl.engine.crawl.crawl import Crawl
 
 
 class Command(command.Command):

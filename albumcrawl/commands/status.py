@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 from albumcrawl import command
 from albumcrawl.errors import BadInput, Fatal
-from albumcrawl.utils import wording
+from albumcrawl.utils import urls, wording
 
 if TYPE_CHECKING:
-    from albumcrawl.engine.crawl import Crawl
+    from albumcrawl.engine.crawl.crawl import Crawl
 
 RECENT_RUNS, SHOWN_SOURCES = 5, 20
 #: States that call for a person. They make the exit status 1.
@@ -29,7 +29,7 @@ class Command(command.Command):
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
         self.expect(args, 0, 1)
         try:
-            crawls = [_status(crawl) for crawl in self.crawls(args[0] if args else None)]
+            crawls = [_hidden(_status(crawl)) for crawl in self.crawls(args[0] if args else None)]
         except Fatal as error:
             if opts.json:
                 print(json.dumps({"ok": False, "error": str(error), "crawls": []}))
@@ -40,7 +40,16 @@ class Command(command.Command):
             print(json.dumps({"ok": ok, "crawls": crawls}, default=datetime.isoformat, indent=1))
         else:
             none = f"Nothing has been crawled into {self.config.MONGO_DATABASE!r} yet."
-            print("\n\n".join(map(_text, crawls)) or none)
+            print(wording.printable("\n\n".join(map(_text, crawls))) or none)
+
+
+def _hidden(value: Any) -> Any:
+    """The value, with the passwords and tokens in its URLs hidden."""
+    if isinstance(value, dict):
+        return {_hidden(name): _hidden(each) for name, each in value.items()}
+    if isinstance(value, list):
+        return list(map(_hidden, value))
+    return urls.without_secrets(value) if isinstance(value, str) else value
 
 
 def _needs_a_person(crawl: dict[str, Any]) -> bool:
@@ -83,6 +92,7 @@ def _status(crawl: "Crawl") -> dict[str, Any]:
             }
             for pause in overview.pauses
         ],
+        "sick_hosts": (crawl.record.load() or {}).get("sick_hosts", []) if left else [],
         "sources": crawl.sources.all(),
         "runs": [
             {name: run[name] for name in ("start", "end", "reason", "error", "arguments")}
@@ -103,6 +113,8 @@ def _text(crawl: dict[str, Any]) -> str:
     for pause in crawl["paused"]:
         what = " through ".join(filter(None, [pause["host"], pause["proxy"]])) or "the network"
         lines.append(("paused", f"{what} ({pause['reason']}) until {_local(pause['resumes'])}"))
+    for sick in crawl["sick_hosts"][:SHOWN_SOURCES]:
+        lines.append(("sick", f"{sick['host']} ({sick['reason']}): its pages stay pending"))
     lines += [("source", _source(source)) for source in crawl["sources"][:SHOWN_SOURCES]]
     if (more := len(crawl["sources"]) - SHOWN_SOURCES) > 0:
         lines.append(("source", f"and {more:,} more: --json has them all"))

@@ -15,7 +15,9 @@ from albumcrawl.utils import urls
 DIGEST_SIZE = 12
 _encode = json.JSONEncoder(separators=(",", ":")).encode
 _ADDRESS = re.compile(r"(\w+):(?://(?:[^/?#]*@)?([^/?#]*))?")
-_SECRET = re.compile(r"(?i)cookie|auth(?!or$)|token|secret|pass(?:wd|word)?$|api.?key|session")
+_SECRET = re.compile(
+    r"(?i)cookie|auth(?!or(?!i[sz]))|token|secret|pass(?:wd|word)?$|api.?key|session"
+)
 
 
 class State(StrEnum):
@@ -64,15 +66,16 @@ class Page:
     source: str = ""
     #: The URLs that redirected to it.
     via: list[str] | None = None
-    #: How often it has met a block or a fault.
+    #: For the target of a temporary redirect: the page that was asked for, as `dumps` gives it.
+    origin: str = ""
+    #: How often it has met a block.
     tries: int = 0
-    #: How often it has given bad news and been asked again.
+    #: How many of its bad answers have counted, and what the last of them said.
     answers: int = 0
-    #: The sign that it lacked then.
-    lacked: str = ""
+    said: str = ""
     #: A digest of the end of its last body, if that seemed cut short.
     cut: str = ""
-    #: For a `once` page: the passes in which it gave no item.
+    #: The earlier passes that left it open.
     passes: int = 0
 
     # These say how to queue it, and are not kept.
@@ -121,8 +124,9 @@ class Page:
     @classmethod
     def loads(cls, entry: str) -> Self:
         url, callback, referer, options = json.loads(entry)
-        if options:  # format 1 had these two
+        if options:  # formats 1 and 2 had these
             options.pop("accused", None)
+            options.pop("lacked", None)
             options.setdefault("salt", options.pop("guessed", ""))
         return cls(url, callback, referer, **options)
 
@@ -136,8 +140,8 @@ class Page:
             or self.public_url != self.url
         ):
             return None
-        if self.tries or self.answers or self.claim or self.passes:
-            return replace(self, tries=0, answers=0, lacked="", claim="", passes=0).dumps()
+        if self.tries or self.answers or self.claim or self.passes or self.origin:
+            return replace(self, tries=0, answers=0, said="", claim="", passes=0, origin="").dumps()
         return self.dumps()
 
 

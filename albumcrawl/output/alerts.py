@@ -9,23 +9,24 @@ import queue
 import threading
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
-from typing import Self
 
 from scrapy import signals as scrapy_signals
 from scrapy.crawler import Crawler
 
-from albumcrawl.engine import signals
+from albumcrawl.engine.crawl.crawl import Crawl
 from albumcrawl.engine.frontier.lease import Pause
+from albumcrawl.engine.process import signals
+from albumcrawl.engine.process.lifetime import Lifetime
+from albumcrawl.engine.process.sites import Sites
 from albumcrawl.engine.storage.sources import SILENT_PASSES
-from albumcrawl.engine.worker import Worker
 from albumcrawl.errors import Fatal
 from albumcrawl.items import digest
 from albumcrawl.output import notify
 
 logger = logging.getLogger(__name__)
-#: A host stays blocked once it has outlasted this many pauses.
+#: A host counts as sick once it has outlasted this many pauses.
 BLOCKED_TRIES = 3
 #: How long a process that is ending waits for its last message to go out.
 EXIT_SECONDS = 5
@@ -36,45 +37,30 @@ FAILED, DIED, HOST, SOURCE = "failed", "died", "host ", "source "
 class Alerts:
     """All work is done in one thread of its own, so a dead alert service holds nothing up."""
 
-    def __init__(self, crawler: Crawler) -> None:
-        self._crawler = crawler
+    def __init__(self, crawler: Crawler, crawl: Crawl, sites: Sites, lifetime: Lifetime) -> None:
+        self._crawl, self._sites, self._lifetime, self.crawl_id = crawl, sites, lifetime, crawl.id
         self._jobs: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
         threading.Thread(target=self._work, daemon=True).start()
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        alerts = cls(crawler)
-        crawler.signals.connect(alerts._paused, signals.paused)
-        crawler.signals.connect(alerts._answered, signals.host_answered)
-        crawler.signals.connect(alerts._workers_died, signals.workers_died)
-        crawler.signals.connect(alerts._run_ended, signals.run_ended)
-        crawler.signals.connect(alerts._closed, scrapy_signals.spider_closed)
-        return alerts
-
-    @cached_property
-    def worker(self) -> Worker:
-        return Worker.of(self._crawler)
-
-    @property
-    def crawl_id(self) -> str:
-        return self.worker.plan.policy.crawl_id
+        crawler.signals.connect(self._paused, signals.paused)
+        crawler.signals.connect(self._answered, signals.host_answered)
+        crawler.signals.connect(self._workers_died, signals.workers_died)
+        crawler.signals.connect(self._run_ended, signals.run_ended)
+        crawler.signals.connect(self._closed, scrapy_signals.spider_closed)
 
     @property
     def _marker(self) -> Path:
         """Stands in for the collection when the trouble is that a store cannot be reached."""
-        return self.worker.plan.config.ALBUMCRAWL_HOME / "alerts" / digest(self.crawl_id)
+        return self._crawl.config.ALBUMCRAWL_HOME / "alerts" / digest(self.crawl_id)
 
     # What happens.
 
     def _is_watched(self, host: str) -> bool:
-        seeds = self.worker.seeds
-        return seeds.is_main(host) or any(host == its for _, its in seeds.sources.values())
+        sites = self._sites
+        return sites.is_main(host) or any(host == its for _, its in sites.sources.values())
 
     def _paused(self, pause: Pause) -> None:
         host = pause.host
-        if not host or pause.tries < BLOCKED_TRIES:
-            return
-        if self.worker.seeds.is_main(host) or (pause.kind == "block" and self._is_watched(host)):
+        if host and pause.tries >= BLOCKED_TRIES and self._is_watched(host):
             self._later(self._open, {HOST + host: f"{pause}, after {pause.tries} tries."})
 
     def _answered(self, host: str) -> None:
@@ -86,7 +72,7 @@ class Alerts:
         self._later(self._open, {DIED: text})
 
     def _run_ended(self) -> None:
-        run, hosts = self.worker.run, dict(self.worker.seeds.sources.values())
+        run, hosts = self._lifetime.run, dict(self._sites.sources.values())
         if run.error:
             self._later(self._failed, run.error)
         elif run.reason in ("finished", "limit"):
@@ -96,7 +82,7 @@ class Alerts:
             self._later(self._review_sources, hosts)
 
     async def _closed(self) -> None:
-        if (error := self.worker.run.error) and not hasattr(self.worker, "crawl"):
+        if (error := self._lifetime.run.error) and not self._crawl.is_connected:
             self._later(self._failed_to_start, error)
         done = threading.Event()
         self._jobs.put(done.set)
@@ -114,7 +100,7 @@ class Alerts:
                 self._jobs.get()()
 
     def _failed(self, error: Fatal) -> None:
-        if not hasattr(self.worker, "crawl"):
+        if not self._crawl.is_connected:
             return
         is_told = any(topic.startswith(HOST) for topic in self._open_topics())
         if not (is_told and error.reason in ("blocked", "no_network")):
@@ -127,7 +113,7 @@ class Alerts:
 
     def _review_sources(self, hosts: Mapping[str, str]) -> None:
         told, silent, well = self._open_topics(), {}, {}
-        for source in self.worker.crawl.sources.all():
+        for source in self._crawl.sources.all():
             name, why = source["source"], source["is_failing"] and source["last_error"]
             if not source["is_silent"] and SOURCE + name in told:
                 well[SOURCE + name] = f"{name} has recovered: it gives links or entries again."
@@ -139,7 +125,7 @@ class Alerts:
 
     def _open_topics(self) -> set[str]:
         query = {"crawl": self.crawl_id, "is_open": True}
-        return {alert["topic"] for alert in self.worker.crawl.store.find("alerts", query)}
+        return {alert["topic"] for alert in self._crawl.store.find("alerts", query)}
 
     def _open(self, troubles: Mapping[str, str]) -> None:
         new = {topic: text for topic, text in troubles.items() if self._set(topic, True)}
@@ -160,14 +146,12 @@ class Alerts:
         """Whether this call changed it. Of several workers, only one does."""
         fields = {"crawl": self.crawl_id, "topic": topic, "is_open": is_open}
         change = {"_id": digest(self.crawl_id, topic)}, {"$set": fields}
-        return bool(self.worker.crawl.store.update("alerts", [change], upsert=is_open))
+        return bool(self._crawl.store.update("alerts", [change], upsert=is_open))
 
     def _send(self, news: str, lines: list[str]) -> bool:
         more = [f"And {len(lines) - MAX_LINES} more."] * (len(lines) > MAX_LINES)
         title, body = f"{self.crawl_id}: {news}", "\n".join([*lines[:MAX_LINES], *more])
-        is_sent = notify.send(
-            self.worker.plan.config.ALERT_URL or "", title, body, news == "recovered"
-        )
+        is_sent = notify.send(self._crawl.config.ALERT_URL or "", title, body, news == "recovered")
         if not is_sent:
             logger.warning("An alert could not be sent to ALERT_URL. The next pass tries again.")
         return is_sent

@@ -10,8 +10,8 @@ from scrapy import Request
 from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 
+from albumcrawl.engine.download.cookiefile import read_cookies
 from albumcrawl.engine.frontier.proxies import read_proxies
-from albumcrawl.engine.middlewares.cookiefile import read_cookies
 from albumcrawl.errors import PageEnd
 from albumcrawl.output import cases
 from albumcrawl.spider import FrontierSpider

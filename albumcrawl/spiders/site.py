@@ -1,5 +1,5 @@
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import AsyncIterator, Collection, Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
@@ -9,21 +9,24 @@ from scrapy import Request
 from scrapy.http import Response
 
 from albumcrawl.args import CommaList, LimitArgs
-from albumcrawl.errors import BadInput, NoItem, Skipped
+from albumcrawl.errors import BadInput, Doubtful, NoItem, OnlyRows, Skipped
 from albumcrawl.items import Record, identity
 from albumcrawl.links import Links, Refill
-from albumcrawl.parsers.articles import anchors, parts
+from albumcrawl.parsers import articles
+from albumcrawl.parsers.articles import anchors, leads, parts
 from albumcrawl.parsers.articles.items import Article
-from albumcrawl.parsers.articles.page import Page
+from albumcrawl.parsers.articles.page import Lead, Page
 from albumcrawl.spiders.common import traps
 from albumcrawl.spiders.common.addresses import site_url
 from albumcrawl.spiders.common.fence import Fence, is_file, same_origin, site_of
-from albumcrawl.spiders.common.news import NewsSpider, lead_of, page_of
+from albumcrawl.spiders.common.news import NewsSpider, NoMatch, lead_of, page_of
 from albumcrawl.utils import grams, urls, userfiles
 
 DEFAULT_DEPTH = 2
 #: A link whose text holds a word of `match` goes before those of any depth.
 MATCH_PRIORITY = 50
+#: A page that is no article is bad news, unless it has this many links.
+MENU_LINKS = 6
 _HEADERS = ("url", "urls", "start", "site", "domain", "网址", "地址", "链接", "网站")
 
 
@@ -71,7 +74,7 @@ class Site(NewsSpider):
     Args = SiteArgs
     args: SiteArgs
     watch_layout = False
-    gated = only_links = True
+    gated = True
     custom_settings = {"DOWNLOAD_TIMEOUT": 20}
 
     def __init__(self, *args: Any, **arguments: Any) -> None:
@@ -88,36 +91,46 @@ class Site(NewsSpider):
             raise BadInput(f"{line!r} is not an http(s) address.")
         yield Links([start], meta={"distance": 0})
 
-    def parse(
+    async def parse(
         self, response: Response, depth: int = 0, site: str | None = None, lead: Any = (None,)
-    ) -> Iterator[Record | Links | Refill]:
-        page = page_of(response)
-        if depth < self.args.depth:
-            yield from self._links(page, depth + 1, site or site_of(response.url))
+    ) -> AsyncIterator[Record | Links | Refill]:
+        page, lead, site = page_of(response), lead_of(*lead), site or site_of(response.url)
+        onward = self._onward(page, site) if depth < self.args.depth else {}
+        for url, its_lead in onward.items():
+            yield self._link(url, its_lead, depth + 1, site)
         try:
-            yield from self.article(response, lead_of(*lead), page)
+            async for value in self.article(response, lead, page):
+                yield value
         except NoItem as error:
-            if len(page.links) > 5:  # a list or a menu, as most of a site's other pages are
-                raise Skipped(*error.args) from None
+            raise _as_list_or_menu(error, page, lead, onward, is_start=not depth) from None
+        except (NoMatch, Doubtful):  # an article all the same, and so no sign of a trap
+            for name in traps.names(response.url):
+                yield Refill(name)
             raise
+        for name in traps.names(response.url):
+            yield Refill(name)
         if depth:
             response.meta["conditional"] = False  # later passes leave an article alone
-        yield from map(Refill, traps.names(response.url))
 
-    def _links(self, page: Page, depth: int, site: str) -> Iterator[Links]:
-        own_parts, words = parts.pager(page).others, self.args.match
-        meta = {"distance": depth, "conditional": depth < self.args.depth or bool(words)}
-        for url, (title, published, came_from) in anchors.leads(page, self.render).items():
-            if url in own_parts or is_file(url) or not self._within(site, url):
-                continue
-            lead = [title, published and published.isoformat(), came_from]
-            yield Links(
-                [same_origin(url, page.url)],
-                cb_kwargs={"depth": depth, "site": site, "lead": lead},
-                meta=meta,
-                priority=MATCH_PRIORITY * bool(words and grams.holds_any(words, title)) - depth,
-                budgets=traps.budgets(url, self.config.TRAP_SHAPE_PAGES),
-            )
+    def _onward(self, page: Page, site: str) -> dict[str, Lead]:
+        """The addresses to follow from a page, each with what the page says of it."""
+        own_parts = parts.pager(page).others
+        return {
+            same_origin(url, page.url): lead
+            for url, lead in anchors.leads(page, self.render).items()
+            if url not in own_parts and not is_file(url) and self._within(site, url)
+        }
+
+    def _link(self, url: str, lead: Lead, depth: int, site: str) -> Links:
+        words, (title, published, came_from) = self.args.match, lead
+        kept = [title, published and published.isoformat(), came_from]
+        return Links(
+            [url],
+            cb_kwargs={"depth": depth, "site": site, "lead": kept},
+            meta={"distance": depth, "conditional": depth < self.args.depth or bool(words)},
+            priority=MATCH_PRIORITY * bool(words and grams.holds_any(words, title)) - depth,
+            budgets=traps.budgets(url, self.config.TRAP_SHAPE_PAGES),
+        )
 
     def already_have(self, addresses: Sequence[str]) -> Collection[str]:
         """Articles whose own links an earlier pass has followed, unless `refresh` names them."""
@@ -154,3 +167,18 @@ class Site(NewsSpider):
             return True
         labels = urls.netloc(url).split(".")
         return any(".".join(labels[n:]) in self._named for n in range(len(labels)))
+
+
+def _as_list_or_menu(
+    error: NoItem, page: Page, lead: Lead, onward: Mapping[str, Lead], is_start: bool
+) -> Skipped:
+    """How a page that is no article ends: as a list, as a menu, or else as bad news."""
+    is_stranger = leads.is_a_lead(lead.title) and not leads.holds(
+        leads.shown_text(page), lead.title
+    )
+    if is_stranger or str(error) != articles.NO_ARTICLE:
+        return error
+    if any(leads.is_a_headline(each.title) for each in onward.values()):
+        return OnlyRows(*error.args)
+    is_a_menu = len(page.links) >= (1 if is_start else MENU_LINKS)
+    return Skipped(*error.args) if is_a_menu else error

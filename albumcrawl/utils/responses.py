@@ -10,6 +10,7 @@ from w3lib.url import safe_url_string
 from albumcrawl.utils import urls
 
 REDIRECTS = frozenset({301, 302, 303, 307, 308})
+PERMANENT_REDIRECTS = frozenset({301, 308})
 
 
 def header(response: Response, name: str) -> str:

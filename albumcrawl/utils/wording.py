@@ -1,6 +1,12 @@
-"""Numbers and times as the commands print them."""
+"""Numbers, times and text as the commands print them."""
 
+import re
 from collections.abc import Mapping
+
+
+def printable(text: str) -> str:
+    """The text with its control characters spelt out, so that no terminal obeys them."""
+    return re.sub(r"[\0-\x08\x0b-\x1f\x7f-\x9f]", lambda found: f"\\x{ord(found[0]):02x}", text)
 
 
 def duration(seconds: float) -> str:

@@ -1,1 +1,1 @@
-"""One rule for bad news: it is believed only once its host has since given good news."""
+"""Decides when bad news from a site is true. It is pure: no Scrapy, no store and no clock."""

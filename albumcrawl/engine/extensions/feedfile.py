@@ -13,8 +13,8 @@ from typing import IO, Any
 from scrapy import Spider
 from scrapy.extensions.feedexport import FileFeedStorage
 
-from albumcrawl.engine.process import is_written
-from albumcrawl.engine.worker import Worker
+from albumcrawl.engine.process.lifetime import Lifetime
+from albumcrawl.engine.process.system import is_written
 from albumcrawl.errors import Fatal
 from albumcrawl.utils.files import replacing
 
@@ -45,35 +45,32 @@ class _File(io.BufferedWriter):
 
 
 class FeedFile(FileFeedStorage):
+    def __init__(self, lifetime: Lifetime, uri: str, **options: Any) -> None:
+        super().__init__(uri, **options)
+        self._lifetime = lifetime
+
     def open(self, spider: Spider) -> IO[bytes]:
-        self._worker = spider.crawler.get_extension(Worker)
-        if not self._worker:
-            return super().open(spider)
         folder = spider.settings["FEED_TEMPDIR"]
         make = partial(tempfile.TemporaryFile, dir=folder)
         file: Any = make() if self.write_mode == "wb" else super().open(spider)
         return _File(file.detach(), self._failed)
 
     def _failed(self, error: OSError) -> None:
-        assert self._worker
-        self._worker.fail(Fatal(f"Cannot write {self.path}: {error.strerror or error}."))
-        self._worker.close("failed")
+        self._lifetime.fail(Fatal(f"Cannot write {self.path}: {error.strerror or error}."))
+        self._lifetime.close("failed")
 
     def store(self, file: IO[bytes]) -> None:
-        if not self._worker:
-            super().store(file)
-            return
         file.flush()
         try:
             if self.write_mode == "wb":
-                with self._worker.failing_on_errors():
-                    self._replace(self._worker, file)
+                with self._lifetime.failing_on_errors():
+                    self._replace(file)
         finally:
             with suppress(OSError):
                 file.close()
 
-    def _replace(self, worker: Worker, file: Any) -> None:
-        path, run = Path(self.path), worker.run
+    def _replace(self, file: Any) -> None:
+        path, run = Path(self.path), self._lifetime.run
         has_failed = run.error or not (run.counts["pages/done"] or run.total("stored"))
         if file.is_broken or (has_failed and is_written(path)):
             if is_written(path) and run.has_joined:

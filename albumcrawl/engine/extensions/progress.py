@@ -6,12 +6,14 @@ import sys
 import time
 from collections import deque
 from contextlib import suppress
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 from scrapy.crawler import Crawler
 
-from albumcrawl.engine import signals
-from albumcrawl.engine.worker import Worker
+from albumcrawl.engine.crawl.crawl import Crawl
+from albumcrawl.engine.pages.holdings import Holdings
+from albumcrawl.engine.process import signals
+from albumcrawl.engine.process.lifetime import Lifetime
 from albumcrawl.errors import Fatal
 from albumcrawl.utils import wording
 
@@ -25,21 +27,22 @@ WINDOW = 60
 
 
 class Progress:
-    def __init__(self, crawler: Crawler) -> None:
-        self.crawler = crawler
+    def __init__(
+        self, crawler: Crawler, crawl: Crawl, holdings: Holdings, lifetime: Lifetime
+    ) -> None:
+        self.crawler, self._crawl, self._holdings, self._lifetime = (
+            crawler,
+            crawl,
+            holdings,
+            lifetime,
+        )
         self._samples: deque[tuple[float, int]] = deque(maxlen=WINDOW)
         self._live: Live | None = None
         self._task: asyncio.Task[None] | None = None
+        crawler.signals.connect(self._began, signals.run_began)
+        crawler.signals.connect(self._ended, signals.run_ended)
 
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        progress = cls(crawler)
-        crawler.signals.connect(progress._began, signals.run_began)
-        crawler.signals.connect(progress._ended, signals.run_ended)
-        return progress
-
-    def _began(self, worker: Worker) -> None:
-        self.worker = worker
+    def _began(self) -> None:
         self._samples.clear()
         if sys.stderr.isatty() and self.crawler.settings.getbool("PROGRESS_LIVE"):
             from rich.console import Console
@@ -50,7 +53,7 @@ class Progress:
                 console=console, auto_refresh=False, transient=True, redirect_stdout=False
             )
             self._live.start()
-        self._task = self.worker.spawn(self._run())
+        self._task = self._lifetime.spawn(self._run())
 
     def _ended(self) -> None:
         if self._task:
@@ -70,26 +73,26 @@ class Progress:
             await asyncio.sleep(1)
 
     def _measure(self) -> None:
-        self._samples.append((time.monotonic(), self.worker.run.total("pages")))
+        self._samples.append((time.monotonic(), self._lifetime.run.total("pages")))
         (start, before), (now, after) = self._samples[0], self._samples[-1]
-        self.worker.run.rate = (after - before) / max(1, now - start)
+        self._lifetime.run.rate = (after - before) / max(1, now - start)
 
     async def _lines(self) -> list[str]:
-        worker, rate = self.worker, self.worker.run.rate
-        pending = worker.loop.batch.pending + worker.loop.batch.leased
-        all_workers, notes = rate, [worker.outage] if worker.outage else []
-        if not worker.outage:
+        lifetime, batch, rate = self._lifetime, self._holdings.batch, self._lifetime.run.rate
+        pending = batch.pending + batch.leased
+        all_workers, notes = rate, [lifetime.outage] if lifetime.outage else []
+        if not lifetime.outage:
             with suppress(Fatal):
-                overview = await asyncio.to_thread(worker.crawl.frontier.overview)
+                overview = await asyncio.to_thread(self._crawl.frontier.overview)
                 all_workers = max(rate, sum(overview.workers.values()))
                 notes = [
                     f"{pause}: try {pause.tries} of {pause.max_tries}, "
                     f"going on in {wording.duration(pause.seconds)}"
                     for pause in overview.pauses[:3]
                 ]
-        records = wording.counts(worker.run.group("stored")) or "nothing yet"
+        records = wording.counts(lifetime.run.group("stored")) or "nothing yet"
         line = f"Stored {records}; {pending:,} pending; {wording.rate(rate)}"
         if rate:
-            left = min(pending / all_workers, worker.run.limit.room / rate)
+            left = min(pending / all_workers, lifetime.run.limit.room / rate)
             line += f"; about {wording.duration(left)} left"
         return [line, *notes]

@@ -2,16 +2,21 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import Any, Self
+from typing import Any
 
 from scrapy.crawler import Crawler
 
-from albumcrawl.engine import signals
-from albumcrawl.engine.run import Run
-from albumcrawl.engine.worker import Worker
+from albumcrawl.engine.crawl.crawl import Crawl
+from albumcrawl.engine.doubt.expectations import Coverage, Expectations
+from albumcrawl.engine.page import Page
+from albumcrawl.engine.process import signals
+from albumcrawl.engine.process.lifetime import Lifetime
+from albumcrawl.engine.process.run import Run
 from albumcrawl.errors import Fatal
+from albumcrawl.spider import FrontierSpider
 
 MAX_SAMPLES = 500
 #: Of the runs of workers that repeat, each crawl keeps this many.
@@ -19,19 +24,33 @@ KEPT_PASSES = 100
 
 
 class RunLog:
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        log = cls()
-        crawler.signals.connect(log._began, signals.run_began)
-        crawler.signals.connect(log._ended, signals.run_ended)
-        return log
+    def __init__(
+        self,
+        crawler: Crawler,
+        crawl: Crawl,
+        hooks: FrontierSpider,
+        usual: Expectations,
+        lifetime: Lifetime,
+        worker_name: Callable[[], str],
+    ) -> None:
+        self._stats, self._crawl, self._hooks, self._usual = crawler.stats, crawl, hooks, usual
+        self._lifetime, self._worker_name = lifetime, worker_name
+        self._task: asyncio.Task[None] | None = None
+        crawler.signals.connect(self._began, signals.run_began)
+        crawler.signals.connect(self._ended, signals.run_ended)
 
-    def _began(self, worker: Worker) -> None:
-        self.worker, run = worker, worker.run
+    async def _began(self) -> None:
+        if (run := self._lifetime.run).is_first:
+            await self._restore_signs()
         self._timeline: list[dict[str, Any]] = []
         self._sample_seconds, self._next_sample = 1.0, 0.0
         self._is_over = asyncio.Event()
-        self._task = self.worker.spawn(self._keep_saving(run))
+        self._task = self._lifetime.spawn(self._keep_saving(run))
+
+    async def _restore_signs(self) -> None:
+        stored = await self._lifetime.call_store(self._crawl.record.load) or {}
+        for sign, (filled, total, example) in stored.get("signs", {}).items():
+            self._usual.restore(sign, Coverage(filled, total, example and Page.loads(example)))
 
     async def _keep_saving(self, run: Run) -> None:
         while not self._is_over.is_set():
@@ -41,16 +60,16 @@ class RunLog:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._is_over.wait(), min(2 * self._sample_seconds, 10))
 
-    async def _ended(self, worker: Worker) -> None:
-        if not (run := worker.run).has_joined:
+    async def _ended(self) -> None:
+        if not (run := self._lifetime.run).has_joined or not self._task:
             return
         self._is_over.set()
         await self._task
         self._sample(run)
         await self._save(run, end=datetime.now(UTC), reason=run.reason)
-        if self.worker.loop.repeats:
+        if self._lifetime.repeats:
             with suppress(Fatal):
-                await asyncio.to_thread(self.worker.crawl.record.keep_latest_passes, KEPT_PASSES)
+                await asyncio.to_thread(self._crawl.record.keep_latest_passes, KEPT_PASSES)
 
     def _sample(self, run: Run) -> None:
         sample = {"pages": run.total("pages"), "blocks": run.counts["backoff/blocks"]}
@@ -60,25 +79,28 @@ class RunLog:
         self._next_sample = time.monotonic() + self._sample_seconds
 
     async def _save(self, run: Run, **ending: Any) -> None:
-        worker, record = self.worker, self.worker.crawl.record
-        run.publish(worker.crawler.stats)
-        stats = {} if worker.loop.repeats else worker.crawler.stats.get_stats()
+        record = self._crawl.record
+        run.publish(self._stats)
+        stats = {} if self._lifetime.repeats else self._stats.get_stats()
         document = {
             "_id": run.id,
             "start": run.start,
             **ending,
-            "spider": worker.plan.policy.name,
+            "spider": self._hooks.name,
             "crawl": record.id,
-            "arguments": worker.plan.policy.arguments,
-            "worker": worker.loop.exchange.member.name,
+            "arguments": self._hooks.arguments,
+            "worker": self._worker_name(),
             "error": run.error and str(run.error),
             "stats": {str(name): value for name, value in stats.items()} | dict(run.counts),
             "timeline": list(self._timeline),
             "first_seen": run.start,
             "last_seen": datetime.now(UTC),
         }
-        if worker.loop.repeats:
+        if self._lifetime.repeats:
             document["repeats"] = True
-        signs = worker.cases.expectations.dump()
+        signs = {
+            sign: [known.filled, known.total, known.example and known.example.for_storage()]
+            for sign, known in self._usual
+        }
         with suppress(Fatal):
             await asyncio.to_thread(record.save_run, document, signs)

@@ -18,8 +18,8 @@ from albumcrawl.utils.batches import chunks
 ROBOTS_SECONDS = 24 * 3600
 #: Pages a script call. Redis serves nobody else meanwhile.
 CHUNK = 1000
-#: A note's name, and the values to add to it. With None, it is read.
-NoteStep = tuple[str, Sequence[str] | None]
+#: A Redis command for sets, the name of a note, and the command's values.
+NoteStep = tuple[str, str, Sequence[str]]
 
 
 class Overview(NamedTuple):
@@ -49,7 +49,7 @@ class Frontier:
     def run(self, script: str, args: dict[str, Any], *rest: bytes | str) -> Any:
         return run(self.server, script, self.prefix, args, *rest)
 
-    def add(self, pages: Sequence[Page]) -> tuple[int, list[Page]]:
+    def add(self, pages: Sequence[Page], is_capped: bool = True) -> tuple[int, list[Page]]:
         """Queue the unseen pages. Returns how many, and those that a full queue turned away."""
         queued, overflow = 0, []
         for chunk in chunks(pages, CHUNK):
@@ -59,7 +59,7 @@ class Frontier:
             ]
             count, *refused = self.run(
                 "add",
-                {"runs": runs, "cap": self.config.FRONTIER_MAX_PENDING},
+                {"runs": runs, "cap": self.config.FRONTIER_MAX_PENDING if is_capped else 0},
                 b"".join([page.seen_digest for page in chunk]),
                 "\n".join([page.dumps() for page in chunk]),
             )
@@ -73,7 +73,7 @@ class Frontier:
             self.run("add", {"runs": runs, "cap": 0}, b"".join(chunk), "")
 
     def refund(self, pages: Iterable[Page]) -> None:
-        """These pages were fetched, and their budgets will pay for that again."""
+        """Give their budgets back what was paid for pages that are to be fetched again."""
         if counts := Counter(budget[0] for page in pages for budget in page.budgets):
             self.run("refund", {"pages": counts})
 
@@ -95,6 +95,11 @@ class Frontier:
     def set_ready(self, pass_id: str) -> bool:
         """Let workers take pages. False if Redis was wiped since the pass `pass_id` began."""
         return bool(self.run("ready", {"pass": pass_id}))
+
+    @reaching_redis()
+    def close_pass(self) -> None:
+        """Make the next run start a new pass, though pages are pending."""
+        self.server.hset(f"{self.prefix}state", "closed", 1)
 
     @reaching_redis()
     def writes(self) -> int:
@@ -125,12 +130,11 @@ class Frontier:
 
     @reaching_redis()
     def notes(self, steps: Sequence[NoteStep]) -> list[Any]:
-        """For each step, how many of its values were new, or else the note's values."""
+        """Do these steps on a spider's notes, and return their results."""
         with self.server.pipeline() as transaction:
-            for name, values in steps:
-                key = f"{self.prefix}notes:{name}"
-                transaction.smembers(key) if values is None else transaction.sadd(key, *values)
-            if added := {name for name, values in steps if values}:
+            for command, name, values in steps:
+                getattr(transaction, command)(f"{self.prefix}notes:{name}", *values)
+            if added := {name for command, name, _ in steps if command == "sadd"}:
                 transaction.sadd(f"{self.prefix}notes", *added)
             return list(transaction.execute()[: len(steps)])
 

@@ -24,20 +24,25 @@ class Lease:
     watched: bool = False
     #: The host has answered some worker in this pass.
     known: bool = False
-    #: Workers have died holding this page: hold no other while visiting it.
+    #: How many workers have died holding this page. After several, it is visited `alone`.
+    deaths: int = 0
     alone: bool = False
     #: If set, do not fetch the page, but record it with this state.
     state: str | None = None
     reason: str | None = None
+    #: That is because its host has used up its tries.
+    given_up: bool = False
 
 
-class Halt(NamedTuple):
-    """One of the crawl's own hosts has used up its tries. Its pages stay pending."""
+class SickHost(NamedTuple):
+    """A host that has been paused, and has given no page since."""
 
     host: str
     kind: str
     reason: str
     max_tries: int
+    #: It is one of the crawl's own and has used up its tries. Its pages stay pending.
+    is_halted: bool
 
 
 class Batch(NamedTuple):
@@ -50,13 +55,10 @@ class Batch(NamedTuple):
     pass_id: str = ""
     #: Seconds since the pass began.
     age: float = 0
-    #: Of the hosts that were asked about, those that have no page to give, and those whose next
-    #: page waits for a budget that leased pages hold.
+    #: Of the hosts that were asked about, those that have no page to give until leases end.
     dry: Sequence[str] = ()
-    held_up: Sequence[str] = ()
-    halts: Sequence[Halt] = ()
-    #: How many of the pending pages are those of halted hosts.
-    stuck: int = 0
+    #: Empty, unless all that is left of the pass are the pages of these hosts.
+    sick: Sequence[SickHost] = ()
     #: Changes whenever a worker shares the cookies of a login.
     cookies: int = 0
 
@@ -65,8 +67,7 @@ class Ack(NamedTuple):
     """The page's outcome is in MongoDB."""
 
     lease: Lease
-    #: Whether its host gave a page, and whether that gave an item.
-    answered: bool = False
+    #: Whether it gave an item.
     fruitful: bool = False
     refills: Sequence[Refill] = ()
     #: MongoDB's count of this crawl's writes, by which a restored backup shows.
@@ -74,16 +75,15 @@ class Ack(NamedTuple):
 
 
 class Return(NamedTuple):
-    """The page goes back to its queue: as it was, or as `retry`."""
+    """The page is pending again: as it was, or as `retry`, which goes before other pages."""
 
     id: int
     delay: float = 0
     retry: Page | None = None
 
 
-#: A `route` failure is the proxy's or the network's. A `layout` one is an answer that looks
-#: whole, but no longer gives what it gave.
-Kind = Literal["ok", "block", "fault", "layout", "route"]
+#: A `route` failure is the proxy's or the network's, and not the host's.
+Kind = Literal["ok", "block", "fault", "route"]
 
 
 class Report(NamedTuple):

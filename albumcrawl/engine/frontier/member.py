@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from albumcrawl.engine.frontier import bloom, machine
 from albumcrawl.engine.frontier.connection import reaching_redis
 from albumcrawl.engine.frontier.frontier import Frontier
-from albumcrawl.engine.frontier.lease import Ack, Batch, Halt, Lease, Pause, Report, Return
+from albumcrawl.engine.frontier.lease import Ack, Batch, Lease, Pause, Report, Return, SickHost
 from albumcrawl.engine.frontier.proxies import ProxyPool
 from albumcrawl.engine.page import Page
 
@@ -105,7 +105,7 @@ class Member:
     def heartbeat(
         self, held: Collection[int], rate: float = 0, reclaim: bool = True, leaving: bool = False
     ) -> list[str]:
-        """Returns the workers that were found dead."""
+        """Keep the leases in `held`, and end our others. Returns the workers found dead."""
         reply = self._run("heartbeat", held=list(held), rate=rate, reclaim=reclaim, leaving=leaving)
         return list(reply)
 
@@ -148,12 +148,12 @@ class Member:
             ],
             wait=reply["wait_ms"] / 1000,
             age=(reply["now"] - reply["began"]) / 1000,
-            halts=[Halt(*map(halt.get, Halt._fields)) for halt in reply["halted"].values()],
-            **{name: reply[name] for name in _AS_THEY_ARE},
+            sick=sorted(SickHost(**host) for host in reply["sick"]),
+            **{name: reply[name] for name in ("pending", "leased", "pass_id", "dry", "cookies")},
         )
 
     def distrust(self) -> None:
-        """Redis may have lost the links of any page that is leased now."""
+        """Note that Redis may have lost the links of any page that is leased now."""
         self.trusted_from, self.doubts = self._next_id, self.doubts + 1
 
     def settle(self, acks: Sequence[Ack], returns: Sequence[Return]) -> bool:
@@ -169,13 +169,9 @@ class Member:
             "settle",
             plain=plain,
             acks=others,
-            answered=list({ack.lease.page.host for ack in acks if ack.answered}),
             fruitful=list({ack.lease.page.host for ack in acks if ack.fruitful}),
             writes=max((ack.writes for ack in acks), default=0),
-            returns=[
-                {"id": id_, "delay_ms": round(delay * 1000), "entry": bool(page) and page.dumps()}  # type: ignore[union-attr]
-                for id_, delay, page in returns
-            ],
+            returns=list(map(_encoded, returns)),
             turn=self._turn or False,
         ):
             return True
@@ -184,7 +180,7 @@ class Member:
         return False
 
     def report(self, reports: Sequence[Report]) -> tuple[list[Pause], str | None]:
-        """Returns the pauses that began and, if no way out has tries left, why."""
+        """Tell lanes the news. Returns the new pauses and, if no way out has tries left, why."""
         # The successes on one lane are all alike, so the last stands for them all.
         good = {(report.host, report.proxy): report for report in reports if report.kind == "ok"}
         counts = Counter((report.host, report.proxy) for report in reports if report.kind == "ok")
@@ -221,4 +217,6 @@ class Member:
         self.frontier.server.delete(f"{self.frontier.prefix}inbox:{self.name}")
 
 
-_AS_THEY_ARE = ("pending", "leased", "pass_id", "dry", "held_up", "stuck", "cookies")
+def _encoded(back: Return) -> dict[str, Any]:
+    retry = {"entry": back.retry.dumps(), "host": back.retry.host} if back.retry else {}
+    return {"id": back.id, "delay_ms": round(back.delay * 1000), **retry}

@@ -65,7 +65,7 @@ class CrawlRecord:
         epoch = secrets.token_hex(4)
         for collection in ("pages", "seeds", "owed", "copies", "sources"):
             self._db[collection].delete_many({"crawl": self.id})
-        self.update(epoch=epoch, signs={}, reset=datetime.now(UTC))
+        self.update(epoch=epoch, signs={}, sick_hosts=[], reset=datetime.now(UTC))
         return epoch
 
     @reaching_mongodb()

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import StrEnum
-from typing import Any
 
 from pymongo import DeleteOne, UpdateOne
 
@@ -15,16 +14,17 @@ from albumcrawl.errors import Fatal
 from albumcrawl.items import identity
 
 QUEUE_FULL = "the queue was full (FRONTIER_MAX_PENDING)"
+#: A page that is left open is asked for in this many passes: the first, and three more.
+MAX_PASSES = 4
 #: Fields that few rows have.
-_OPTIONAL = ("label", "checksum", "proof", "once", "leads_to", "passes", "text", "record")
+_OPTIONAL = ("label", "proof", "once", "leads_to", "passes")
 
 
 class Proof(StrEnum):
     """What a page's bad news rests on."""
 
-    #: The host gave no good page afterwards.
+    #: Nothing showed that the host was well.
     NONE = "none"
-    ONE_ANSWER = "one answer"
     CONFIRMED = "confirmed"
 
 
@@ -38,13 +38,8 @@ class Outcome:
     items: int = 0
     #: The length of its body.
     size: int = 0
-    #: Of its body, if it was good news.
-    checksum: int | None = None
-    #: None unless it is bad news.
+    #: Set if the page is left open: later passes ask for it again.
     proof: Proof | None = None
-    #: A digest of the host and the record's fingerprint, with the record's collection and key.
-    text: str | None = None
-    record: tuple[str, Any] | None = None
 
 
 class Ledger:
@@ -55,7 +50,7 @@ class Ledger:
 
     def prepare(self) -> None:
         self.store.ensure_index("pages", ["crawl", "state", "reason"])
-        for name in ("once", "leads_to", "passes", "proof", "text"):
+        for name in ("once", "leads_to", "passes", "proof"):
             self.store.ensure_index("pages", [name], sparse=True)
 
     def key(self, page: Page) -> str:
@@ -81,22 +76,16 @@ class Ledger:
         }
         if isinstance(label := page.meta.get("label"), str):
             row["label"] = label
-        if outcome.checksum is not None:
-            row["checksum"] = outcome.checksum
         if outcome.proof:
-            row["proof"] = outcome.proof.value
-        if outcome.text:
-            row["text"], row["record"] = outcome.text, outcome.record
+            row["proof"], row["passes"] = outcome.proof.value, page.passes + 1
         if page.meta.get("once"):
             row["once"] = identity(page.url)
             row["leads_to"] = outcome.location and identity(outcome.location)
-            if not outcome.items and (outcome.proof or outcome.state == State.FAILED):
-                row["passes"] = page.passes + 1
         return row
 
     @reaching_mongodb()
     def write(self, rows: Sequence[Document]) -> None:
-        """A row is left alone if a later visit has written it."""
+        """Write these rows. One that a later visit has written is left alone."""
         documents = [row | {"first_seen": row["last_seen"]} for row in rows]
         errors = refusals(self._pages.insert_many, documents, ordered=False) if rows else {}
         known = [rows[i] for i, error in errors.items() if "_id" in error.get("keyPattern", ())]
@@ -104,6 +93,17 @@ class Ledger:
             errors = refusals(self._pages.bulk_write, list(map(_update, known))) if known else {}
         for error in errors.values():
             raise Fatal(f"The `pages` collection cannot be written: {error['errmsg']}")
+
+    def left_open(self) -> Document:
+        """The query for pages that earlier passes left open, and that have passes left."""
+        return {
+            "pass": {"$ne": self.pass_id},
+            "request": {"$ne": None},
+            "$or": [
+                {"passes": {"$lt": MAX_PASSES}},
+                {"proof": {"$in": ["none", "one answer"]}, "passes": None},  # as format 2 has them
+            ],
+        }
 
     def set_aside(self, pages: Sequence[Page]) -> None:
         """Record pages that a full queue turned away. They are queued when it has drained."""
@@ -120,11 +120,6 @@ class Ledger:
     @staticmethod
     def digest(row: Document) -> bytes:
         return bytes.fromhex(row["_id"].rpartition(":")[2])
-
-    @staticmethod
-    def page(row: Document) -> Page | None:
-        """The request that a row records, unless it held a secret."""
-        return Page.loads(row["request"]) if row["request"] else None
 
     @reaching_mongodb()
     def forget(self, rows: Sequence[Document]) -> None:
@@ -163,6 +158,7 @@ def _update(row: Document) -> UpdateOne:
     return UpdateOne(not_newer, {"$set": row, "$unset": absent})
 
 
-def on_host(host: str) -> Document:
-    """The query for a host's rows."""
-    return {"url": {"$regex": f"^https?://{re.escape(host)}([/?]|$)"}}
+def on_hosts(*hosts: str) -> Document:
+    """The query for the rows of these hosts."""
+    names = "|".join(map(re.escape, hosts))
+    return {"url": {"$regex": f"^https?://(?:{names})([/?]|$)"}}

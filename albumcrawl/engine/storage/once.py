@@ -1,19 +1,17 @@
 """Pages that are fetched once for all crawls, such as the story behind a list's row.
 
 The list may have moved on by the next pass. So such a page is owed from the moment that it is
-queued, in the collection `owed`, and one that gave no item is asked for on a few more passes.
+queued, in the collection `owed`.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from albumcrawl.engine.page import Page
-from albumcrawl.engine.storage.ledger import Ledger
+from albumcrawl.engine.storage.ledger import MAX_PASSES, Ledger
 from albumcrawl.engine.storage.store import Document
 from albumcrawl.items import identity
 
-#: The first pass, and three more.
-MAX_PASSES = 4
 MAX_REDIRECTS = 10
 
 
@@ -23,20 +21,20 @@ class Once:
 
     def wanted(self, pages: Sequence[Page]) -> list[Page]:
         """`pages` less the `once` ones that need no fetch. The others are now owed."""
-        once = {identity(page.url): page for page in reversed(pages) if page.meta.get("once")}
-        if not once:
+        if not (names := {identity(page.url) for page in pages if page.meta.get("once")}):
             return list(pages)
-        rows, wanted = self._rows(once), []
+        rows, wanted = self._rows(names), []
         for page in pages:
             if not page.meta.get("once") or page.force:
                 wanted.append(page)
-            elif once[name := identity(page.url)] is page and not self._is_settled(name, rows):
-                passes = [row.get("passes", 0) for row in rows.get(name, ()) if self._is_ours(row)]
-                wanted.append(replace(page, passes=max(passes, default=0)))
+            elif not self._is_settled(page, rows):
+                ours = filter(self._is_ours, rows[identity(page.url)])
+                passes = max((row.get("passes", 0) for row in ours), default=0)
+                wanted.append(replace(page, passes=passes))
         owed = (
             ({"_id": self.ledger.key(page)}, {"$set": self._debt(request)})
             for page in wanted
-            if page.meta.get("once") and (request := page.for_storage())
+            if page.meta.get("once") and not page.origin and (request := page.for_storage())
         )
         self.store.update("owed", owed, upsert=True)
         return wanted
@@ -59,12 +57,16 @@ class Once:
             names = {row["leads_to"] for row in found if row["leads_to"]}
         return rows
 
-    def _is_settled(self, name: str, rows: dict[str, list[Document]]) -> bool:
+    def _is_settled(self, page: Page, rows: dict[str, list[Document]]) -> bool:
+        """Whether any crawl has the page's item, or this one has asked often enough."""
+        name = identity(page.url)
         names = {name}
         for _ in range(MAX_REDIRECTS):
-            if any(row["items"] for each in names for row in rows[each]):
+            if any(row["items"] and "passes" not in row for each in names for row in rows[each]):
                 return True
             names = {row["leads_to"] for each in names for row in rows[each] if row["leads_to"]}
+        if page.origin:
+            return False  # it answers for the page that led to it
         for row in filter(self._is_ours, rows[name]):
             if row["leads_to"] == name or row["status"] is None:
                 return False  # it went on to https, say, or never answered
@@ -73,13 +75,24 @@ class Once:
             return bool(row["state"] != "failed" and not row["leads_to"])
         return False
 
-    def due(self) -> Iterator[Page]:
-        """What a new pass asks for even if no list names it. `wanted` has the last word."""
-        owed = list(self.store.find("owed", {"crawl": self.ledger.crawl_id}))
-        rows = self.ledger.rows({"passes": {"$lt": MAX_PASSES}}, ["request"])
-        yield from (Page.loads(row["request"]) for row in [*owed, *rows] if row["request"])
+    def close_settled(self, pages: Sequence[Page]) -> list[Page]:
+        """Of these open pages, return those that are still wanted, and close the others' rows."""
+        rows = self._rows({identity(page.url) for page in pages if page.meta.get("once")})
+        wanted, closed = [], []
+        for page in pages:
+            if page.meta.get("once") and self._is_settled(page, rows):
+                closed.append(({"_id": self.ledger.key(page)}, {"$set": {"passes": MAX_PASSES}}))
+            else:
+                wanted.append(page)
+        self.store.update("pages", closed)
+        return wanted
+
+    def owed(self) -> Iterator[Page]:
+        """The pages that were queued and have no row yet."""
+        for debt in self.store.find("owed", {"crawl": self.ledger.crawl_id}):
+            yield Page.loads(debt["request"])
 
     def settle(self, rows: Sequence[Document]) -> None:
-        """These rows were written, so their pages are no longer owed."""
+        """Note that these rows were written, so that their pages are no longer owed."""
         if keys := [row["_id"] for row in rows if "once" in row]:
             self.store.delete("owed", {"_id": {"$in": keys}})

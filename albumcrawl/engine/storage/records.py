@@ -17,6 +17,7 @@ from albumcrawl.items import Record, is_empty
 _UNENCODABLE = (BSONError, OverflowError, UnicodeError, ArithmeticError)
 #: Names the pass, so it differs each time without making a record a changed one.
 _PASS_FIELD = "snapshot"
+MAX_REVISIONS = 10
 
 
 class Write(NamedTuple):
@@ -44,8 +45,7 @@ class Fate(StrEnum):
     #: Stored, and not for the first time in this run.
     AGAIN = "again"
     #: Not stored, since it would blank a field, or is not what the record is of.
-    BLANKS = "blanks"
-    SPOILS = "spoils"
+    WITHHELD = "withheld"
     #: Not stored, since MongoDB cannot hold it.
     REFUSED = "refused"
     #: Not stored, since the run has reached its limit or is stopping.
@@ -128,13 +128,13 @@ def _merge(
 def _compare(write: Write, fields: Document, old: Document, since: datetime) -> Result:
     rules = write.rules
     replaced, last = _replaced(rules, fields), old.get(rules.clock)
-    if not last or last <= write.seen:
+    if not last or last < write.seen:
         if write.record and (why := write.record.spoils(old, write.confirmed)):
-            return Result(Fate.SPOILS, why)
+            return Result(Fate.WITHHELD, why)
         for name, value in () if write.confirmed else replaced.items():
             if is_empty(value) and not is_empty(old.get(name)):
-                return Result(Fate.BLANKS, f"the field {name!r} has vanished", name)
-    if last and last >= since:
+                return Result(Fate.WITHHELD, f"the field {name!r} has vanished", name)
+    if "last_seen" in old and old["last_seen"] >= since:
         return Result(Fate.AGAIN)
     differs = any(value != old.get(name) for name, value in replaced.items() if name != _PASS_FIELD)
     gains = any(v not in (old.get(name) or ()) for name in rules.accumulated for v in fields[name])
@@ -154,12 +154,23 @@ def _snapshot(write: Write) -> Document:
     return {"at": write.seen} | {name: write.fields[name] for name in write.rules.tracked}
 
 
+def _revision(write: Write, old: Document) -> Document | None:
+    """What to keep of the stored document, if a later copy changes its `revised` fields."""
+    names, at = write.rules.revised, old.get(write.rules.clock)
+    is_changed = any(old.get(name) != write.fields[name] for name in names)
+    if is_changed and at and at < write.seen and write.rules.is_a_version(old):
+        return {"at": at} | {name: old.get(name) for name in names}
+    return None
+
+
 def _new_document(write: Write) -> Document:
     seen = write.seen
     document = {"_id": write.key, **write.fields, "first_seen": seen, "last_seen": seen}
     document[write.rules.clock] = seen
     if write.rules.tracked:
         document["history"] = [_snapshot(write)]
+    if write.rules.revised:
+        document["revisions"] = []
     return document
 
 
@@ -175,6 +186,10 @@ def _updates(write: Write, old: Document) -> Iterator[UpdateOne | ReplaceOne[Doc
         changed = not_newer | {"$or": [{name: {"$ne": fields[name]}} for name in rules.tracked]}
         yield UpdateOne(changed, {"$pull": {"history": {"at": seen}}})  # the same copy, reparsed
         yield UpdateOne(changed, {"$set": replaced, "$push": {"history": _snapshot(write)}})
+    if revision := _revision(write, old):
+        latest = {"$each": [revision], "$slice": -MAX_REVISIONS}
+        still_old = {"_id": write.key, rules.clock: revision["at"]}
+        yield UpdateOne(still_old, {"$set": replaced, "$push": {"revisions": latest}})
     yield UpdateOne(not_newer, {"$set": replaced})
     if rules.accumulated or rules.kept or rules.maxed:
         greatest = {name: fields[name] for name in rules.maxed} | {"last_seen": seen}

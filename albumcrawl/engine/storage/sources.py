@@ -1,6 +1,6 @@
 """The `sources` collection: the health of each seed, such as a feed, a site or a search."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
@@ -16,11 +16,12 @@ class News(NamedTuple):
 
     key: str
     at: datetime
-    #: The source's own page gave links or items, or else this error.
-    gave: bool
-    error: str | None
+    error: str | None = None
+    #: The source's own page gave items or rows; or at least links, as a menu does.
+    gave_rows: bool = False
+    gave_links: bool = False
     #: The page gave a record that was not stored before.
-    is_new: bool
+    is_new: bool = False
 
 
 class Sources:
@@ -30,23 +31,30 @@ class Sources:
     def _id(self, key: str) -> Document:
         return {"_id": f"{self.ledger.crawl_id}:{key}"}
 
-    def note(self, news: Iterable[News]) -> None:
+    def note(self, news: Sequence[News]) -> None:
+        """Record the news. Mere links count only for a source that has never given rows."""
         changes: dict[str, Document] = {}
+        gave = {"gave_in": self.ledger.pass_id, "empty_passes": []}
         for each in news:
-            fields = changes.setdefault(each.key, {"crawl": self.ledger.crawl_id})
-            if each.gave:
-                fields |= {"gave_in": self.ledger.pass_id, "empty_passes": []}
+            fields = changes.setdefault(each.key, {})
+            if each.gave_links:
+                fields["crawl"] = self.ledger.crawl_id
+            if each.gave_rows:
+                fields |= gave | {"has_rows": True}
             if each.error:
                 fields |= {"error": each.error, "error_at": each.at}
             if each.is_new:
                 fields["new_at"] = each.at
-        updates = [(self._id(key), {"$set": new}) for key, new in changes.items() if len(new) > 1]
+        ours = {"crawl": self.ledger.crawl_id}
+        updates = [(self._id(key), {"$set": new | ours}) for key, new in changes.items() if new]
         self.store.update("sources", updates, upsert=True)
+        menus = [self._id(each.key) for each in news if each.gave_links and not each.gave_rows]
+        self.store.update("sources", [(key | {"has_rows": None}, {"$set": gave}) for key in menus])
 
     def end_pass(self, names: Mapping[str, str], errors: Mapping[str, str], is_whole: bool) -> None:
-        """`names` are all of the pass's sources. `errors` are of those that stay pending."""
+        """Record the pass's sources by `names`, and the `errors` of those that stay pending."""
         now, ledger = datetime.now(UTC), self.ledger
-        self.note(News(key, now, False, error, False) for key, error in errors.items())
+        self.note([News(key, now, error) for key, error in errors.items()])
         ours = {"crawl": ledger.crawl_id, "spider": ledger.spider, "pass": ledger.pass_id}
         seeded = ((self._id(key), {"$set": ours | {"name": name}}) for key, name in names.items())
         self.store.update("sources", seeded, upsert=True)
@@ -66,7 +74,7 @@ class Sources:
 
 
 def health(records: Records, query: Document) -> list[Document]:
-    """Silent sources first, then those whose latest news is an error."""
+    """The health of each source: silent ones first, then those whose latest news is an error."""
     sources = [
         {
             "source": source["name"],

@@ -48,6 +48,10 @@ def _crawls(figures: Figures) -> Iterator[str]:
         yield card("Pages by outcome", bars(states))
         failures = figures.tally("pages", "reason", TOP, {"state": "failed"})
         yield card("Failures", bars(failures) or "<p>No page has failed.</p>")
+    crawls = figures.store.find("crawls", {"sick_hosts.0": {"$exists": True}})
+    sick = [(h["host"], h["reason"], crawl["_id"]) for crawl in crawls for h in crawl["sick_hosts"]]
+    note = "Their pages stay pending."
+    yield card("Sick hosts", table(["Host", "Trouble", "Crawl"], sick[:MAX_SOURCES]), note, True)
     sources = health(figures.store, {})
     rows = [
         (

@@ -6,6 +6,8 @@ from html import escape
 from itertools import accumulate
 from typing import Any, NamedTuple
 
+from albumcrawl.utils import urls, wording
+
 WIDTH, HEIGHT = 440, 170
 LEFT, TOP, BOTTOM = 52, 10, 22
 
@@ -19,10 +21,11 @@ def text(value: Any) -> str:
     if isinstance(value, Link):
         safe = str(value.url).startswith(("http://", "https://"))
         label = text(value.text or value.url)
-        return f'<a href="{escape(value.url)}" rel="noreferrer">{label}</a>' if safe else label
+        return f'<a href="{text(value.url)}" rel="noreferrer">{label}</a>' if safe else label
     if isinstance(value, list):
         return ", ".join(map(text, value))
-    return "" if value is None else escape(f"{value:,}" if isinstance(value, int) else str(value))
+    shown = f"{value:,}" if isinstance(value, int) else urls.without_secrets(str(value))
+    return "" if value is None else escape(wording.printable(shown))
 
 
 def card(title: str, body: str, note: str = "", wide: bool = False) -> str:

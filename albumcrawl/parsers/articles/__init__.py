@@ -1,17 +1,20 @@
 """The article extractor that all news spiders share."""
 
 import re
+from contextlib import suppress
 from datetime import datetime
 
 from albumcrawl.errors import Gone, NoItem
 from albumcrawl.items import identity
 from albumcrawl.parsers import refusals
-from albumcrawl.parsers.articles import details, model, netease, reading, verdict
+from albumcrawl.parsers.articles import details, leads, model, netease, reading, verdict
 from albumcrawl.parsers.articles.items import Article
 from albumcrawl.parsers.articles.page import Lead, Page
 from albumcrawl.utils import urls
 
 NO_ARTICLE = "not an article"
+#: A page that says that it is gone has no date, and at most so many characters of text.
+MAX_APOLOGY = 200
 _TERM = re.compile(r"(?m)^\w.{1,38}$")
 
 
@@ -26,8 +29,19 @@ def parse(
 
     `now` is when the page was served. A later part of an article need not look like one itself.
     """
-    if refusals.says_not_found(page.title):
-        raise Gone("the page says that it does not exist")
+    if not refusals.says_not_found(page.title):
+        return _article(page, now, lead, is_later_part, models)
+    with suppress(NoItem):  # an article may be about something that was deleted
+        found = _article(page, now, Lead(), False, models)
+        is_expected = leads.is_a_lead(lead.title) and leads.holds(found.title, lead.title)
+        if is_expected or found.published or len(found.text) > MAX_APOLOGY:
+            return _article(page, now, lead, is_later_part, models)
+    raise Gone("the page says that it does not exist")
+
+
+def _article(
+    page: Page, now: datetime, lead: Lead, is_later_part: bool, models: model.Models | None
+) -> Article:
     if urls.is_within(urls.hostname(page.url), "163.com") and (known := netease.article(page)):
         return known
     if verdict.is_index(page.url) and not is_later_part:

@@ -5,13 +5,16 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from albumcrawl.items import Record, digest, identity
+from albumcrawl.items import Record, identity
 from albumcrawl.utils import grams
 
 #: The shares of the shorter text that an edited article, and another view of one, have in common.
 EDITED, SAME = 0.3, 0.8
-#: An undated text of fewer bytes may be a notice, however often the site sends it.
-MAX_NOTICE_BYTES = 1500
+
+
+def is_an_edit(old: str, new: str) -> bool:
+    """Whether two texts are versions of one, however much was cut or added."""
+    return grams.overlap(old, new) >= EDITED
 
 
 @dataclass(kw_only=True)
@@ -19,6 +22,7 @@ class Article(Record):
     collection = "articles"
     indexes = (["terms"], ["-published"], ["keywords"], ["categories"], ["url"], ["aliases"])
     accumulated = ("keywords", "keyword_ids", "categories", "aliases")
+    revised = ("title", "text")
 
     title: str
     published: datetime | None = None
@@ -52,9 +56,10 @@ class Article(Record):
     def document(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_key"}
 
-    @property
-    def fingerprint(self) -> str:
-        return digest(self.text)
+    @classmethod
+    def is_a_version(cls, stored: Mapping[str, Any]) -> bool:
+        """An entry's text that stood in for the page is none."""
+        return stored.get("parts") != []
 
     def spoils(self, stored: Mapping[str, Any], confirmed: bool) -> str | None:
         old = stored.get("text") or ""
@@ -62,10 +67,4 @@ class Article(Record):
             return None
         if self.is_partial and not stored.get("is_partial") and len(self.text) < len(old):
             return "it is only a part of the stored article"
-        if grams.overlap(old, self.text) >= EDITED and len(self.text) > len(old) / 2:
-            return None
-        size = len(self.text.encode())
-        is_notice = size < MAX_NOTICE_BYTES and (
-            len(self.text) < len(old) / 2 or (stored.get("published") and not self.published)
-        )
-        return "another page in the article's place" if is_notice or not confirmed else None
+        return None if confirmed or is_an_edit(old, self.text) else "it is another text"

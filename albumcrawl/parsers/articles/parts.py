@@ -72,10 +72,15 @@ def pager(page: Page) -> Pager:
     return Pager(first, following, frozenset(others))
 
 
-def is_continued_by(article: Article, part: Article) -> bool:
-    """A "next" link may lead to another article, with a headline and a date of its own."""
+def is_continued_by(article: Article, part: Article, page: Page) -> bool:
+    """Whether `part`, on `page`, goes on with the article, and has no headline of its own."""
     one, other = (cues.letters(_PART_IN_TITLE.sub("", each.title)) for each in (article, part))
-    return one == other or not part.published or (len(one) > 5 and one in other)
+    if one == other or (len(one) > 5 and one in other):
+        return True
+    if page.title.count(article.title) and part.title not in page.title:
+        return True  # what was taken for its headline is a heading within the article
+    has_headline = part.title in page.title or page.tree.css_first("h1") is not None
+    return not (has_headline or part.published)
 
 
 def joined(article: Article, part: Article) -> Article:

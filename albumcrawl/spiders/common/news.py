@@ -1,14 +1,14 @@
 """The base of the spiders that store articles."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from scrapy.http import Response
 
-from albumcrawl.errors import Gone, NoItem, Skipped
+from albumcrawl.errors import Doubtful, Gone, NoItem, Skipped
 from albumcrawl.items import Record
 from albumcrawl.links import Links
 from albumcrawl.parsers import articles, sniff
@@ -17,14 +17,20 @@ from albumcrawl.parsers.articles.items import Article
 from albumcrawl.parsers.articles.page import Lead, Page
 from albumcrawl.spider import Document, FrontierSpider
 from albumcrawl.spiders.common import aliases, stories, wordindex
+from albumcrawl.spiders.common.notices import Notices, Trust
 from albumcrawl.utils import grams, responses
 
 if TYPE_CHECKING:
     from twisted.python.failure import Failure
 
 NO_MATCH = "it holds none of the words in `match`"
+UNPROVEN = "nothing shows that it is the article that was linked"
 PART_PRIORITY = 5
 Output = Iterator[Record | Links]
+
+
+class NoMatch(Skipped):
+    """The page is an article, but not one that was asked for."""
 
 
 def page_of(response: Response) -> Page:
@@ -44,17 +50,26 @@ def lead_of(title: str | None, published: str | None = None, came_from: str | No
 class NewsSpider(FrontierSpider):
     """A long article travels on in the link to its next page, and the last page stores it."""
 
-    def article(
+    async def article(
         self, response: Response, lead: Lead, page: Page | None = None, **tags: Any
-    ) -> Output:
+    ) -> AsyncIterator[Record | Links]:
         """The page's article, or a link to more of it. `tags` are its keywords or categories."""
         page = page or page_of(response)
         pager = parts.pager(page)
         found = replace(articles.parse(page, responses.served_at(response), lead), **tags)
         if pager.first:
             yield self._part(response, pager.first, None, tags)
-        else:
-            yield from self._go_on(response, found, pager.next)
+            return
+        notices = Notices(self.notes, getattr(self, "records", None), self.pass_id)
+        asked = response.meta.get("redirect_urls", [response.url])[0]
+        trust = Trust.FULL if pager.next else await notices.trust(found, page, lead.title, asked)
+        if trust is Trust.IF_REPEATED and not self._is_wanted(found):
+            raise NoItem(UNPROVEN)
+        for value in self._go_on(response, found, pager.next):
+            yield value
+        if trust is Trust.IF_REPEATED:
+            raise Doubtful(UNPROVEN)
+        response.meta["look_again"] = trust is Trust.FOR_NOW
 
     def parse_part(self, response: Response, so_far: Article | None, tags: Document) -> Output:
         """A later page of the article `so_far`, or else the first page of one."""
@@ -67,7 +82,7 @@ class NewsSpider(FrontierSpider):
                 raise
             yield from self._whole(replace(so_far, is_partial=True))
             raise Gone(*error.args) from None  # so the cut article is stored only if that stands
-        if so_far and parts.is_continued_by(so_far, part):
+        if so_far and parts.is_continued_by(so_far, part, page):
             part = parts.joined(so_far, part)
             following = following if part is not so_far else None
         elif so_far:
@@ -87,10 +102,13 @@ class NewsSpider(FrontierSpider):
         elif whole := list(self._whole(replace(found, is_partial=True) if following else found)):
             yield from whole
         else:
-            raise Skipped(NO_MATCH)
+            raise NoMatch(NO_MATCH)
+
+    def _is_wanted(self, found: Article) -> bool:
+        return grams.holds_any(getattr(self.args, "match", ()), found.title, found.text)
 
     def _whole(self, found: Article) -> Iterator[Article]:
-        if grams.holds_any(getattr(self.args, "match", ()), found.title, found.text):
+        if self._is_wanted(found):
             found.terms = articles.terms(f"{found.title}\n{found.text}")
             yield found
 

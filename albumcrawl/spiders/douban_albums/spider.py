@@ -28,7 +28,7 @@ class DoubanAlbums(FrontierSpider):
     name = "douban_albums"
     Args = AlbumArgs
     args: AlbumArgs
-    only_links = True
+    pages_last = True
     own_hosts = (douban.HOST,)
     custom_settings = {"HOST_RATE": 0.25}
     _aside: set[str] | None = None

@@ -1,4 +1,4 @@
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from typing import Any, TypedDict
 
 from scrapy import Request
@@ -103,11 +103,12 @@ class KeywordSearch(NewsSpider):
             raise PageEnd("the link leads nowhere")
         yield from self._result(row | {"url": url}, **place)
 
-    def parse_detail(
+    async def parse_detail(
         self, response: Response, asked: Asked, title: str | None, published: str | None = None
-    ) -> Output:
+    ) -> AsyncIterator[Record | Links]:
         if self.site.articles:
-            yield from self.article(response, lead_of(title, published), None, **asked)
+            async for value in self.article(response, lead_of(title, published), None, **asked):
+                yield value
             return
         values = self.site.read_detail(responses.text(response))
         if all(map(is_empty, values.values())):

@@ -1,4 +1,4 @@
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from scrapy.http import Response
@@ -89,7 +89,7 @@ class NeteaseNews(NewsSpider):
 
     def parse_article(
         self, response: Response, title: str | None, category: str
-    ) -> Iterator[Record | Links]:
+    ) -> AsyncIterator[Record | Links]:
         return self.article(response, lead_of(title), categories=[category])
 
     def relate(self, stored: Mapping[str, Sequence[Document]]) -> None:

@@ -1,6 +1,6 @@
 import asyncio
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
 
 from scrapy.http import Response
 
@@ -28,7 +28,7 @@ class RssArticles(NewsSpider):
     rerun = Rerun.ALWAYS
     watch_layout = False
     owns_seeds = False  # a feed that is down is asked for again by the next pass
-    gated = only_links = True
+    gated = True
     # Each feed in flight holds a connection and all its entries.
     custom_settings = {"DOWNLOAD_TIMEOUT": 30, "CONCURRENT_REQUESTS": 48}
 
@@ -63,7 +63,7 @@ class RssArticles(NewsSpider):
         title: str | None = None,
         published: str | None = None,
         categories: Sequence[str] = (),
-    ) -> Iterator[Record | Links]:
+    ) -> AsyncIterator[Record | Links]:
         return self.article(response, lead_of(title, published), categories=list(categories))
 
     def relate(self, stored: Mapping[str, Sequence[Document]]) -> None:

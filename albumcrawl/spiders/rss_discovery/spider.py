@@ -30,7 +30,7 @@ class RssDiscovery(FrontierSpider):
     Args = DiscoveryArgs
     args: DiscoveryArgs
     watch_layout = watch_sources = False
-    gated = only_links = True
+    gated = True
     custom_settings = {"DOWNLOAD_TIMEOUT": 20}
 
     def __init__(self, *args: Any, **arguments: Any) -> None:

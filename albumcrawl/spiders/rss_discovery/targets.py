@@ -98,7 +98,7 @@ class Targets:
             yield Links(
                 [self._usual(guess.url)],
                 cb_kwargs={"place": self.place, "by": "guess", "on": page, "kind": guess.kind},
-                meta={"guess": guess.kind, "label": self.place.domain, "max_retry_times": 1},
+                meta={"guess": guess.kind, "label": self.place.domain, "max_retry_times": 2},
                 priority=LIKELY_GUESS if guess.likely else LONG_SHOT,
                 budgets=self._misses(guess),
             )

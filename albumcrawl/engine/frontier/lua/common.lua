@@ -8,6 +8,8 @@ local due, ready, later = prefix .. 'due', prefix .. 'ready', prefix .. 'later'
 local PAUSED = 'albumcrawl:paused'
 -- The priority of pages that are being tried again. They are never the first choice as a probe.
 local RETRY = 1000000
+-- A page that was in flight at so many deaths is visited alone, to see whether it is their cause.
+local ALONE = 3
 
 local function priorities(host) return prefix .. 'priorities:' .. host end
 local function queue(host, priority) return prefix .. 'queue:' .. host .. ':' .. priority end
@@ -109,6 +111,7 @@ local function end_lease(worker, id, spent)
   call('HDEL', leases(worker), id)
   call('HINCRBY', state, 'leased', -1)
   if lease.probe then
+    call('HDEL', prefix .. 'probes', worker .. id)
     local lane, key = load_lane(lease.host, lease.probe)
     if lane.prober == worker .. id then
       lane.prober = nil
@@ -136,13 +139,13 @@ local function requeue(lease, first)
   call('HINCRBY', state, 'pending', 1)
 end
 
--- Signs a worker off and takes back what it held. Only a page that it held alone is to blame.
+-- Signs a worker off and takes back what it held. Past ALONE, only a page held alone is blamed.
 local function reclaim(worker)
   local ids = call('HKEYS', leases(worker))
   for _, id in ipairs(ids) do
     local lease = end_lease(worker, id, false)
     local deaths = tonumber(call('HGET', prefix .. 'deaths', lease.entry)) or 0
-    if deaths < 2 or #ids == 1 then call('HSET', prefix .. 'deaths', lease.entry, deaths + 1) end
+    if deaths < ALONE or #ids == 1 then call('HSET', prefix .. 'deaths', lease.entry, deaths + 1) end
     requeue(lease, deaths == 0)
   end
   while call('LMOVE', inbox(worker), inbox(''), 'LEFT', 'RIGHT') do end

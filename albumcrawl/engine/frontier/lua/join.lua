@@ -27,10 +27,11 @@ if fresh then
   end
 end
 
-local resumes = args.rerun == 'when finished' and pending > 0 and not repeating
+local is_over = repeating or call('HEXISTS', state, 'closed') == 1
+local resumes = args.rerun == 'when finished' and pending > 0 and not is_over
 if not pass or (fresh and not resumes) then
   call('HSET', state, 'pass', args.pass)
-  call('HDEL', state, 'ready')
+  call('HDEL', state, 'ready', 'closed')
 end
 if not pass or (fresh and not resumes and args.rerun ~= 'continue') then
   for shard = 0, (call('HGET', state, 'bloom_shards') or 0) - 1 do

@@ -20,7 +20,6 @@ if any_deaths then
 elseif #args.plain > 0 then
   call('HINCRBY', state, 'leased', 0 - call('HDEL', leases(args.worker), unpack(args.plain)))
 end
-if #args.answered > 0 then call('SADD', prefix .. 'answered', unpack(args.answered)) end
 if #args.fruitful > 0 then call('SADD', prefix .. 'fruitful', unpack(args.fruitful)) end
 if args.writes > (tonumber(call('HGET', state, 'writes')) or 0) then
   call('HSET', state, 'writes', args.writes)
@@ -29,7 +28,10 @@ end
 for _, back in ipairs(args.returns) do
   local lease = end_lease(args.worker, back.id, false)
   if lease then
-    if back.entry then lease.entry, lease.priority = back.entry, RETRY end
+    if back.entry then
+      if any_deaths then call('HDEL', prefix .. 'deaths', lease.entry) end
+      lease.entry, lease.host, lease.priority = back.entry, back.host, RETRY
+    end
     if back.delay_ms > 0 then
       lease.id = args.worker .. back.id  -- keeps twins apart
       call('ZADD', later, now + back.delay_ms, cjson.encode(lease))

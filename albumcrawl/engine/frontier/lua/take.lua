@@ -11,10 +11,7 @@ local proxies = call('LLEN', args.pool)
 local pooled = args.pooled or proxies > 0
 local any_deaths = call('EXISTS', prefix .. 'deaths') == 1
 local halted = {}
-for _, value in ipairs(call('HVALS', prefix .. 'halted')) do
-  local report = cjson.decode(value)
-  halted[report.host] = report
-end
+for _, host in ipairs(call('HKEYS', prefix .. 'halted')) do halted[host] = true end
 -- The reply: a summary, then each lease's entry.
 local reply, granted, stored, popped, waiting = {''}, {}, {}, 0, {}
 
@@ -118,7 +115,7 @@ local function serve(host, most)
       waiting[host], next_due = true, now + 25
       break
     elseif ending then
-      grant(lease, {state = ending, reason = reason})
+      grant(lease, {state = ending, reason = reason, given_up = dead and true or nil})
     else
       for _, budget in ipairs(wants.budgets or NONE) do
         lease.charged = true
@@ -131,6 +128,7 @@ local function serve(host, most)
       if lane.doubt then
         lease.probe = proxy
         lane.prober, lane.probe_ends = args.worker .. args.next_id + #granted, now + args.probe_ms
+        call('HSET', prefix .. 'probes', lane.prober, host)
       end
       if pace then book(lane, pace, now, args.chance + #granted * 0.618) end
       if pace or lane.doubt then save_lane(key, lane) end
@@ -138,7 +136,7 @@ local function serve(host, most)
       grant(lease, {
         proxy = proxy ~= '' and proxy or nil, probe = lane.doubt, known = known,
         watched = lane.doubt or lane.slow > 1 or ways_out[proxy].strikes > 0 or nil,
-        alone = deaths >= 2 or nil})
+        deaths = deaths > 0 and deaths or nil, alone = deaths >= ALONE or nil})
       args.busy[host] = (args.busy[host] or 0) + 1
     end
     used = used + 1
@@ -180,18 +178,40 @@ for host, score in pairs(passed_over) do call('ZADD', ready, score, host) end
 if #stored > 0 then call('HSET', leases(args.worker), unpack(stored)) end
 
 -- Of the hosts that the worker waits to hear from, those with no page to give it.
-local dry, held_up, stuck = {}, {}, 0
+local dry = {}
 for _, host in ipairs(args.awaited) do
-  if waiting[host] then
-    held_up[#held_up + 1] = host
-  elseif halted[host] or call('EXISTS', priorities(host)) == 0 then
+  if waiting[host] or halted[host] or call('EXISTS', priorities(host)) == 0 then
     dry[#dry + 1] = host
   end
 end
-for host in pairs(halted) do
-  for _, priority in ipairs(call('ZRANGE', priorities(host), 0, -1)) do
-    stuck = stuck + call('LLEN', queue(host, priority))
+
+-- What ails a host, if it is halted or all its lanes are in doubt.
+local function sickness(host)
+  local found = halted[host] and cjson.decode(call('HGET', prefix .. 'halted', host))
+  for _, proxy in ipairs(found and NONE or pooled and call('LRANGE', args.pool, 0, -1) or {''}) do
+    found = load_lane(host, proxy)
+    if not found.doubt then return nil end
   end
+  return found and {
+    host = host, kind = found.kind, reason = found.reason, max_tries = found.max_tries,
+    is_halted = halted[host] or false}
+end
+
+-- The sick hosts, if theirs are the only pages that are left, and only probes are in flight.
+local function only_sick_hosts(leased)
+  if call('HLEN', prefix .. 'probes') < leased or call('EXISTS', later) == 1 then return {} end
+  local first = call('ZRANGE', due, 0, 0)[1] or call('ZRANGE', ready, 0, 0)[1]
+  if first and not sickness(first) then return {} end
+  local sick, named = {}, {}
+  for _, hosts in ipairs({
+    call('ZRANGE', due, 0, -1), call('ZRANGE', ready, 0, -1), call('HVALS', prefix .. 'probes')}) do
+    for _, host in ipairs(hosts) do
+      local found = named[host] or sickness(host)
+      if not found then return {} end
+      if not named[host] then named[host], sick[#sick + 1] = found, found end
+    end
+  end
+  return sick
 end
 
 call('HSET', state, 'turn', turn)
@@ -199,11 +219,11 @@ local wait = more and 0 or 1000
 for _, key in ipairs({due, later}) do
   wait = math.min(wait, (call('ZRANGE', key, 0, 0, 'WITHSCORES')[2] or math.huge) - now)
 end
+local leased = call('HINCRBY', state, 'leased', #granted)
 local pass, began, cookies = unpack(call('HMGET', state, 'pass', 'began', 'cookies'))
 reply[1] = cjson.encode({
   now = now, forgot = forgot, leases = granted, wait_ms = wait, pooled = pooled, dry = dry,
   pending = call('HINCRBY', state, 'pending', 0 - popped),
-  leased = call('HINCRBY', state, 'leased', #granted),
   pass_id = pass, began = tonumber(began) or now, cookies = tonumber(cookies) or 0,
-  held_up = held_up, halted = halted, stuck = stuck})
+  leased = leased, sick = only_sick_hosts(leased)})
 return reply

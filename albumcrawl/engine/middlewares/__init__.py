@@ -1,1 +1,0 @@
-"""What happens to each request and response on its way."""

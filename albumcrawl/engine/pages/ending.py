@@ -1,0 +1,145 @@
+"""The end of every page: it is pending again, or its items are stored and it gets its row."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from functools import partial
+
+from scrapy.crawler import Crawler
+from scrapy.exceptions import CloseSpider
+
+from albumcrawl.engine.doubt.answers import Accept, AskAgain
+from albumcrawl.engine.page import Page, State
+from albumcrawl.engine.pages.delivery import Delivery
+from albumcrawl.engine.pages.health import Health
+from albumcrawl.engine.pages.holdings import Holdings
+from albumcrawl.engine.pages.judge import Verdict
+from albumcrawl.engine.pages.pipeline import MongoPipeline
+from albumcrawl.engine.pages.visit import Visit
+from albumcrawl.engine.process import internals
+from albumcrawl.engine.process.lifetime import Lifetime
+from albumcrawl.engine.storage.ledger import Proof
+from albumcrawl.engine.storage.records import Fate
+from albumcrawl.errors import Fatal, Postponed, Unavailable
+
+
+class Ending:
+    def __init__(
+        self,
+        crawler: Crawler,
+        holdings: Holdings,
+        judge: Callable[[Visit], Awaitable[asyncio.Future[Verdict]]],
+        health: Health,
+        delivery: Delivery,
+        pipeline: MongoPipeline,
+        lifetime: Lifetime,
+        keeps_pages_open: bool,
+    ) -> None:
+        """With `keeps_pages_open`, later passes ask again for the pages that ended badly."""
+        self._crawler, self._holdings, self._judge, self._health = crawler, holdings, judge, health
+        self._delivery, self._pipeline, self._lifetime = delivery, pipeline, lifetime
+        self._keeps_pages_open = keeps_pages_open
+
+    async def end(self, visit: Visit, verdict: Verdict | None = None) -> None:
+        """Do all that follows from a page's outcome.
+
+        A page that is in doubt leaves here, and comes back with its verdict.
+        """
+        visit.drop_traceback()
+        if visit.answered:  # a control is only looked at
+            visit.answered.set()
+            return
+        with self._lifetime.failing_on_errors():
+            if verdict is None and not self._is_interrupted(visit):
+                verdict = await self._ask_judge(visit)
+                if verdict is None:
+                    return
+            if isinstance(verdict, Accept) and not visit.output.results:
+                await self._deliver(visit)
+                if self._pipeline.wants_another_answer(visit):  # that is bad news, too
+                    await self.end(visit)
+                    return
+            if isinstance(verdict, Accept) and not self._is_interrupted(visit):
+                self._record(visit, verdict)
+                return
+        self._holdings.ask_again(visit, *_next_try(visit, verdict))
+
+    async def _ask_judge(self, visit: Visit) -> Verdict | None:
+        """Queue the page's links, and get its verdict. None if that will come later."""
+        future = await self._judge(visit)
+        self._holdings.queue(visit.output.links)
+        self._holdings.deactivate(visit)
+        if future.done():
+            return future.result()
+        future.add_done_callback(partial(self._take_late_verdict, visit))
+        return None
+
+    def _take_late_verdict(self, visit: Visit, future: asyncio.Future[Verdict]) -> None:
+        verdict = future.result()
+        if self._lifetime.is_stopping:  # the item pipelines may have closed
+            verdict = AskAgain(verdict.answer)
+        if isinstance(verdict, Accept):
+            internals.run_in_scraper(self._crawler, partial(self.end, visit, verdict))
+        else:
+            self._lifetime.spawn(self.end(visit, verdict))
+
+    def _is_interrupted(self, visit: Visit) -> bool:
+        """Whether something stopped the page that is no news of it. If so, act on that."""
+        error = visit.error
+        if visit.trouble and visit.trouble.kind == "route":
+            self._health.pause(visit)
+        elif isinstance(error, CloseSpider):
+            self._lifetime.close(error.reason)
+        elif isinstance(error, Fatal) and not isinstance(error, Unavailable):
+            self._lifetime.fail(error)
+        elif not isinstance(error, Postponed | Unavailable):
+            return any(result.fate is Fate.LEFT for _, result in visit.output.results)
+        return True
+
+    async def _deliver(self, visit: Visit) -> None:
+        """Call the errback, if there was an error, and send the items through the pipelines."""
+        self._holdings.storing.add(visit)
+        known = len(visit.output.links)
+        await self._delivery.report_error(visit)
+        self._holdings.queue(visit.output.links[known:])
+        if not self._is_interrupted(visit):
+            await self._delivery.send_items(visit)
+
+    def _record(self, visit: Visit, verdict: Accept) -> None:
+        self._holdings.storing.add(visit)
+        if self._keeps_pages_open and _stays_open(visit, verdict):
+            is_confirmed = verdict.is_vouched_for and not visit.lease.given_up
+            visit.outcome.proof = Proof.CONFIRMED if is_confirmed else Proof.NONE
+        self._pipeline.record(visit)
+
+
+def _stays_open(visit: Visit, verdict: Accept) -> bool:
+    """Whether later passes should ask for the page, even if no list leads to it any more."""
+    page, bad = visit.page, verdict.answer.bad
+    if page.origin or page.meta.get("guess") or (page.is_seed and page.source):
+        return False  # its origin stays open instead, or each pass decides anew
+    request, lease = visit.response and visit.response.request, visit.lease
+    has_failed = lease.given_up if lease.state else visit.outcome.state is State.FAILED
+    return (
+        (bad is not None and not bad.lacks)
+        or has_failed
+        or any(link.origin for link in visit.output.links)
+        or any(result.fate is Fate.WITHHELD for _, result in visit.output.results)
+        or bool(request and request.meta.get("look_again"))
+    )
+
+
+def _next_try(visit: Visit, verdict: Verdict | None) -> tuple[float, Page | None]:
+    """When a page is to be asked for again, and in what form. None means as it was."""
+    if not isinstance(verdict, AskAgain):
+        return getattr(visit.error, "delay", 0), None
+    page, answer, trouble = visit.page, verdict.answer, visit.trouble
+    retry = replace(
+        Page.loads(page.origin) if page.origin else page,
+        tries=page.tries + answer.is_block,
+        cut=trouble.cut if trouble else page.cut,
+    )
+    if not (verdict.counts and answer.bad):
+        return 0, retry
+    retry.answers, retry.said = page.answers + 1, answer.bad.said
+    return max(verdict.delay, trouble.retry_after if trouble else 0), retry

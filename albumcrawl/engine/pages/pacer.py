@@ -1,0 +1,34 @@
+"""Paces the requests that have no lease, such as controls and files."""
+
+import asyncio
+import time
+from collections.abc import Callable
+
+from albumcrawl.engine.process.lifetime import Lifetime
+
+#: How often a waiting request looks whether the process is stopping.
+LOOK_SECONDS = 0.5
+
+
+class Pacer:
+    def __init__(self, lifetime: Lifetime, book: Callable[[str, str], tuple[int, float]]) -> None:
+        """`book` is the frontier's, and blocks."""
+        self._lifetime, self._book = lifetime, book
+
+    async def wait_for_turn(self, host: str, proxy: str, through_pauses: bool = False) -> int:
+        """Returns the turn's time on Redis's clock, or 0 if the request must not be sent."""
+        while not self._lifetime.is_run_ending:
+            at, seconds = await self._lifetime.call_store(self._book, host, proxy)
+            if seconds >= 0:
+                return at if await self.sleep(seconds) else 0
+            if not through_pauses:
+                break
+            await self.sleep(min(-seconds, 1))
+        return 0
+
+    async def sleep(self, seconds: float) -> bool:
+        """Returns False, and early, if the process is stopping."""
+        due = time.monotonic() + seconds
+        while (left := due - time.monotonic()) > 0 and not self._lifetime.is_stopping:
+            await asyncio.sleep(min(left, LOOK_SECONDS))
+        return not self._lifetime.is_stopping

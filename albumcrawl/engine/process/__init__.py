@@ -1,0 +1,1 @@
+"""What the parts of one process share: its plan, its current run, and how it stops."""

@@ -1,0 +1,56 @@
+"""Small dealings with the operating system: the command line, files, limits and threads."""
+
+import asyncio
+import os
+import sys
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+from scrapy.settings import BaseSettings
+
+T = TypeVar("T")
+
+
+def program() -> str:
+    """The command that the user typed, for advice that can be pasted."""
+    name = "albumcrawl" if Path(sys.argv[0]).stem == "albumcrawl" else "scrapy"
+    return f"uv run {name}" if "UV_RUN_RECURSION_DEPTH" in os.environ else name
+
+
+def is_written(path: str | Path) -> bool:
+    return Path(path).is_file() and Path(path).stat().st_size > 0
+
+
+def file_to_replace(settings: BaseSettings) -> str | None:
+    """A file with something in it that `-O` names."""
+    feeds = settings.getdict("FEEDS").items()
+    return next((str(n) for n, feed in feeds if feed.get("overwrite") and is_written(n)), None)
+
+
+def raise_file_limit() -> None:
+    """A crawl of many hosts holds more connections than the usual soft limit allows."""
+    with suppress(ImportError, ValueError, OSError):
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = 10_240 if hard == resource.RLIM_INFINITY else min(hard, 65_536)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
+
+
+async def in_daemon_thread(function: Callable[[], T]) -> T:
+    """Like `asyncio.to_thread`, but the process can exit without waiting for it."""
+    future = Future[T]()
+    future.set_running_or_notify_cancel()
+
+    def work() -> None:
+        try:
+            future.set_result(function())
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=work, daemon=True).start()
+    return await asyncio.wrap_future(future)

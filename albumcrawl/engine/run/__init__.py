@@ -1,0 +1,1 @@
+"""What drives a crawl: its passes, its seeds, and its turns with the frontier."""

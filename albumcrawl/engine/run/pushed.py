@@ -1,0 +1,90 @@
+"""Start URLs that are pushed to Redis: for scrapy-redis's spiders, and with FRONTIER_WAIT."""
+
+import json
+import logging
+import time
+from collections.abc import Iterable
+from typing import Any
+
+from scrapy import Request
+from scrapy_redis import defaults
+from scrapy_redis.spiders import RedisMixin, RedisSpider
+
+from albumcrawl.config import Config
+from albumcrawl.engine.frontier.frontier import CHUNK
+from albumcrawl.engine.page import Page
+from albumcrawl.engine.process.lifetime import Lifetime
+from albumcrawl.engine.process.policy import Policy
+from albumcrawl.engine.run.exchange import Exchange
+from albumcrawl.engine.run.seeds import Seeds
+from albumcrawl.links import Links
+
+logger = logging.getLogger(__name__)
+LOOK_SECONDS = 0.1
+
+
+def takes_pushed_lines(spider: Any, config: Config) -> bool:
+    return config.FRONTIER_WAIT or isinstance(spider, RedisMixin)
+
+
+def take_over(spider: Any) -> None:
+    """Stop a scrapy-redis spider from popping its lines: a kill just then would lose them."""
+    if isinstance(spider, RedisMixin):
+        spider.fetch_data, spider.count_size = lambda key, most: [], lambda key: 0
+
+
+class Pushed:
+    """A line stays in Redis, in the worker's inbox, until its pages are in the frontier."""
+
+    def __init__(
+        self, policy: Policy, seeds: Seeds, exchange: Exchange, lifetime: Lifetime
+    ) -> None:
+        self._policy, self._seeds, self._exchange, self._lifetime = (
+            policy,
+            seeds,
+            exchange,
+            lifetime,
+        )
+        self.spider: Any = policy.spider
+        key = self.spider.settings.get("REDIS_START_URLS_KEY", defaults.START_URLS_KEY)
+        self.key = getattr(self.spider, "redis_key", None) or key % {"name": self.spider.name}
+        self._next_look = 0.0
+
+    async def accept(self, is_busy: bool) -> None:
+        """Queue the pages of the lines that have been pushed."""
+        if time.monotonic() < self._next_look:
+            return
+        call, member = self._lifetime.call_store, self._exchange.member
+        lines = await call(member.pushed, self.key, CHUNK)
+        if isinstance(self.spider, RedisMixin) and (lines or is_busy):
+            self.spider.spider_idle_start_time = int(time.time())
+        if not lines:
+            self._next_look = time.monotonic() + LOOK_SECONDS
+            return
+        pages = [page for line in lines for page in self._pages(line)]
+        await call(self._exchange.crawl.queue_seeds, pages, self._policy.hooks.rerun)
+        await call(member.forget_pushed)
+
+    def _pages(self, line: bytes) -> list[Page]:
+        try:
+            pages = [page for seed in self._read(line) for page in self._seeds.pages(seed)]
+        except Exception as error:
+            logger.warning("Ignoring a line pushed to %s: %s", self.key, error)
+            return []
+        for page in pages:
+            page.salt += " again" * (page.force and isinstance(self.spider, RedisMixin))
+        return pages
+
+    def _read(self, line: bytes) -> Iterable[Links | Request]:
+        if isinstance(self.spider, RedisMixin):
+            self.spider.fetch_data = lambda key, most: [line]
+            try:
+                return list(self.spider.next_requests())
+            finally:
+                take_over(self.spider)
+        text = line.decode("utf-8-sig").strip()
+        fields = json.loads(text) if text.startswith("{") else {"url": text}
+        if len(fields) > 1 and not self._policy.browses:
+            reader = RedisSpider(self.spider.name, redis_encoding="utf-8")
+            return [reader.make_request_from_data(text).replace(dont_filter=False)]
+        return self._policy.hooks.pushed(fields["url"])

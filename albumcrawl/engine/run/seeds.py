@@ -1,0 +1,119 @@
+"""Reads the spider's `start()` for each pass."""
+
+import asyncio
+import logging
+from collections import Counter
+from functools import partial
+from typing import Any
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.exceptions import CloseSpider
+
+from albumcrawl.engine.frontier.frontier import CHUNK
+from albumcrawl.engine.page import Page
+from albumcrawl.engine.pages.holdings import Holdings
+from albumcrawl.engine.pages.requests import pages_of
+from albumcrawl.engine.process import internals
+from albumcrawl.engine.process.lifetime import Lifetime
+from albumcrawl.engine.process.policy import Policy
+from albumcrawl.engine.process.sites import Sites
+from albumcrawl.errors import Fatal
+from albumcrawl.items import digest
+from albumcrawl.links import Links
+from albumcrawl.spider import Rerun
+from albumcrawl.utils import urls
+
+logger = logging.getLogger(__name__)
+#: `start()` may be endless, so it is read no further while this many pages are pending.
+MAX_PENDING = 200_000
+#: Of seeds that may be endless, this many count as sources.
+MAX_SOURCES = 1000
+
+
+class Seeds:
+    def __init__(
+        self, crawler: Crawler, policy: Policy, sites: Sites, holdings: Holdings, lifetime: Lifetime
+    ) -> None:
+        self._crawler, self._policy, self._sites = crawler, policy, sites
+        self._holdings, self._lifetime = holdings, lifetime
+        self._reader: asyncio.Task[None] | None = None
+        self._repeats = Counter[bytes]()
+
+    @property
+    def are_coming(self) -> bool:
+        """Whether `start()` is being read, and is not waiting for the queue to shrink."""
+        return self._reader is not None and not self._reader.done() and not self._is_held_up
+
+    @property
+    def _is_held_up(self) -> bool:
+        return self._holdings.batch.pending >= MAX_PENDING and not self._policy.has_listed_seeds
+
+    async def read(self) -> None:
+        """Begin to read the seeds. The first thousand are in the outbox on return."""
+        self.stop_reading()
+        self._reader = self._lifetime.spawn(self._lifetime.retry_until_store_is_back(self._read))
+        await asyncio.sleep(0)
+
+    def stop_reading(self) -> None:
+        if self._reader:
+            self._reader.cancel()
+
+    async def _read(self) -> None:
+        holdings = self._holdings
+        self._repeats, self._sites.sources = Counter(), {}
+        try:
+            seeds = await self._crawler.engine.scraper.spidermw.process_start()
+            assert seeds
+            async for seed in seeds:
+                if isinstance(seed, Links | Request):
+                    holdings.outbox.seeds += map(self._for_this_pass, self.pages(seed))
+                elif seed is not None and not self._lifetime.is_stopping:
+                    await self._deliver(seed)
+                holdings.news.set()
+                while len(holdings.outbox.seeds) >= CHUNK or self._is_held_up:
+                    await asyncio.sleep(0.01)
+        except (Fatal, CloseSpider):
+            raise
+        except Exception as error:  # as in Scrapy, the seeds so far are still crawled
+            name = type(error).__name__
+            logger.exception("Error while reading start()")
+            self._crawler.stats.inc_value(f"spider_exceptions/{name}")
+            self._lifetime.run.error = Fatal(f"start() raised {name}: {error}", "start_error")
+        finally:
+            self._repeats.clear()
+            holdings.news.set()
+
+    async def _deliver(self, item: Any) -> None:
+        scraper = self._crawler.engine.scraper
+        deliver = partial(scraper.start_itemproc_async, item, response=None)
+        internals.run_in_scraper(self._crawler, deliver)
+        while scraper.slot and len(scraper.slot.active) >= CHUNK:
+            await asyncio.sleep(0.01)
+
+    def pages(self, seed: Links | Request) -> list[Page]:
+        """The pages of a seed. The user gave them, so they may be private."""
+        pages = list(pages_of(seed, self._policy))
+        for page in pages:
+            page.private = page.is_seed = True
+            self._sites.add_named(page.host)
+        return pages
+
+    def _for_this_pass(self, page: Page) -> Page:
+        """Make a seed a source, and one that is queued once though every worker reads it."""
+        hooks, sources, is_listed = (
+            self._policy.hooks,
+            self._sites.sources,
+            self._policy.has_listed_seeds,
+        )
+        is_endless = hooks.rerun is Rerun.CONTINUE
+        if page.force and not is_listed:
+            self._repeats[page.digest()] += 1
+            page.salt = f" start {self._repeats[page.digest()]} {hooks.pass_id * is_endless}"
+        page.force = False
+        has_room = is_listed or len(sources) < MAX_SOURCES
+        if hooks.watch_sources and has_room and not (is_endless or page.meta.get("guess")):
+            name = str((is_listed and page.meta.get("source")) or page.public_url)
+            page.source = digest(name)[:8]
+            sources[page.source] = urls.without_secrets(name), page.host
+        return page

@@ -1,0 +1,148 @@
+"""A worker's turns with the frontier: how many pages it takes, and how long it rests between."""
+
+import asyncio
+import time
+from collections import Counter
+from collections.abc import Callable
+
+from scrapy.crawler import Crawler
+
+from albumcrawl.engine.frontier.lease import Batch
+from albumcrawl.engine.pages.holdings import Holdings, Outbox
+from albumcrawl.engine.pages.judge import Judge
+from albumcrawl.engine.process import internals, signals
+from albumcrawl.engine.process.lifetime import Lifetime
+from albumcrawl.engine.process.plan import Plan
+from albumcrawl.engine.process.sites import Sites
+from albumcrawl.engine.run import messages
+from albumcrawl.engine.run.exchange import Exchange, News, Wish
+from albumcrawl.engine.run.window import Window
+
+#: The longest sleep between looks for new work.
+POLL_SECONDS = 0.5
+#: How long news waits for more of its kind, while most pages are still in flight.
+GATHER_SECONDS = 0.03
+#: The least time between the turns of a paced crawl, so that many hosts' pages share one. The
+#: frontier makes up for a turn that is this late, or a quarter of a gap.
+PACED_SECONDS = 0.05
+#: The same once a turn finds pages of this many hosts. Each then runs a little under its rate.
+CROWDED_SECONDS, CROWD = 0.125, 4
+#: The most pages that a worker holds. This bounds memory while MongoDB is away.
+MAX_HELD = 500
+#: It takes no more pages while this many items wait to be stored.
+MAX_UNSTORED = 200
+
+
+class Turns:
+    def __init__(
+        self,
+        crawler: Crawler,
+        plan: Plan,
+        sites: Sites,
+        holdings: Holdings,
+        judge: Judge,
+        exchange: Exchange,
+        lifetime: Lifetime,
+    ) -> None:
+        self._crawler, self._plan, self._sites, self._holdings = crawler, plan, sites, holdings
+        self._judge, self._exchange, self._lifetime = judge, exchange, lifetime
+        self._window, self._least_gap = Window(crawler, plan.slots), min(plan.pace.all_gaps)
+        #: The outbox of the turn that is under way.
+        self.sending = Outbox()
+
+    def room(self) -> int:
+        """How many more pages the worker can take now."""
+        holdings, run = self._holdings, self._lifetime.run
+        unstored = sum(len(visit.output.items) for visit in holdings.storing)
+        if holdings.lone or run.reason or unstored >= MAX_UNSTORED:
+            return 0
+        held, free = len(holdings.visits), self._window.size() - len(holdings.active)
+        return int(max(0, min(free, MAX_HELD - held, run.limit.room - held)))
+
+    async def take(self) -> Batch | None:
+        """Send the outbox, and take pages. None if the pass must be joined again."""
+        holdings, wish = self._holdings, self._wish()
+        were_busy = self._busy_hosts()
+        holdings.news.clear()
+        self.sending, holdings.outbox = holdings.outbox, Outbox()
+        batch = await self._lifetime.call_store(self._exchange.turn, self.sending, wish)
+        self._tell_the_news()
+        if batch is None:
+            return None
+        holdings.batch = batch
+        holdings.accept(batch.leases)
+        holdings.expects_more = bool(batch.pending and self.room())
+        if holdings.ready:
+            internals.wake(self._crawler)
+        if self._lifetime.is_run_ending:
+            self._judge.release_all()
+        elif self._judge.doubted_hosts:
+            is_stalled = not (wish.pages or holdings.active or holdings.storing)
+            dry = wish.awaited_hosts if is_stalled else batch.dry
+            self._judge.review(dry, were_busy | self._busy_hosts())
+        return batch
+
+    def _busy_hosts(self) -> set[str]:
+        """The hosts that have pages in flight, or pages that the frontier has yet to hear of."""
+        holdings = self._holdings
+        if not self._judge.doubted_hosts:
+            return set()
+        pages = [*(visit.page for visit in holdings.active), *holdings.outbox.links]
+        return {page.host for page in pages}
+
+    def _wish(self) -> Wish:
+        plan, active = self._plan, self._holdings.active
+        busy = Counter(visit.page.host for visit in active)
+        # Once half the slots are busy, slow hosts must leave the rest to others.
+        is_crowded = len(active) > plan.slots / 2 and len(busy) > 1
+        per_host = min(plan.slots_per_host, 2) if is_crowded else plan.slots_per_host
+        busy.update(dict.fromkeys(self._judge.hosts_on_hold, per_host))
+        held, rate = list(self._holdings.visits), self._lifetime.run.rate
+        return Wish(held, self.room(), busy, per_host, self._judge.doubted_hosts, rate)
+
+    def _tell_the_news(self) -> None:
+        news, self._exchange.news = self._exchange.news, News()
+        send, config = self._crawler.signals.send_catch_log, self._plan.config
+        for pause in news.pauses:
+            messages.paused(
+                pause, self._sites.is_main(pause.host or ""), self._lifetime.run, config
+            )
+            send(signals.paused, pause=pause)
+        if news.died:
+            send(signals.workers_died, workers=news.died)
+        if news.cookies:
+            send(signals.cookies_shared, cookies=news.cookies)
+        if news.stranded:
+            is_pooled = self._exchange.member.pooled
+            self._lifetime.fail(messages.stranded(news.stranded, is_pooled, config))
+
+    async def rest_after(self, batch: Batch) -> None:
+        """Wait until a page is due, or there is news. One turn for many pages costs far less."""
+        holdings, gap, began = self._holdings, self._least_gap, time.monotonic()
+        busy, due = len(holdings.active), began + min(batch.wait, POLL_SECONDS)
+        if gap and self.room():
+            if len({lease.page.host for lease in batch.leases}) >= CROWD:
+                await asyncio.sleep(min(CROWDED_SECONDS, gap / 4))
+            elif batch.wait < PACED_SECONDS or batch.wait >= min(1.5 * gap, 1):
+                await asyncio.sleep(min(PACED_SECONDS, gap / 4))
+            else:  # a turn is due soon, and news can go with it
+                await self._gather(began + batch.wait, lambda: self.room() > 0)
+                return
+        await self.rest(due - time.monotonic())
+        due = min(due, time.monotonic() + GATHER_SECONDS)
+        await self._gather(due, lambda: len(holdings.active) > busy // 4)
+
+    async def _gather(self, due: float, is_worth_it: Callable[[], bool]) -> None:
+        """Let news collect until `due`. A report on a lane goes at once."""
+        holdings = self._holdings
+        while is_worth_it() and not (holdings.outbox.reports or self._lifetime.is_stopping):
+            holdings.news.clear()
+            if (left := due - time.monotonic()) <= 0:
+                break
+            await self.rest(left)
+
+    async def rest(self, seconds: float) -> None:
+        """Wait so long, or until there is news."""
+        timer = asyncio.get_running_loop().call_later(seconds, self._holdings.news.set)
+        await self._holdings.news.wait()
+        timer.cancel()
