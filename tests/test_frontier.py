@@ -3,6 +3,7 @@
 import asyncio
 import time
 import uuid
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
@@ -213,7 +214,7 @@ def test_another_sites_long_retry_after_holds_no_crawl_up(new_frontier):
 
 def test_notes_that_are_sent_together_each_get_their_own_answer(new_frontier):
     frontier, _ = new_frontier()
-    notes = SharedNotes(lambda steps: asyncio.to_thread(frontier.notes, steps))
+    notes = SharedNotes(SimpleNamespace(frontier=frontier), asyncio.to_thread)
 
     async def ask(name, wait):
         await asyncio.sleep(wait)

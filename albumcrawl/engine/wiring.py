@@ -18,7 +18,7 @@ from albumcrawl.engine.crawl.stores import Stores
 from albumcrawl.engine.doubt.expectations import Expectations
 from albumcrawl.engine.download.backoff import Backoff
 from albumcrawl.engine.download.conditional import Conditional
-from albumcrawl.engine.download.cookies import Cookies, Sharing, keeps_cookies
+from albumcrawl.engine.download.cookies import Cookies, Sharing
 from albumcrawl.engine.download.handler import DownloadHandler
 from albumcrawl.engine.download.identity import Identity
 from albumcrawl.engine.download.redirects import Forwards, Redirects
@@ -28,15 +28,13 @@ from albumcrawl.engine.download.route import Route
 from albumcrawl.engine.extensions.feedfile import FeedFile
 from albumcrawl.engine.extensions.progress import Progress
 from albumcrawl.engine.extensions.runlog import RunLog
-from albumcrawl.engine.pages.alarm import LayoutAlarm
 from albumcrawl.engine.pages.collector import Collector
-from albumcrawl.engine.pages.controls import ControlFetcher, KnownControls
+from albumcrawl.engine.pages.controls import KnownControls
 from albumcrawl.engine.pages.delivery import Delivery
 from albumcrawl.engine.pages.ending import Ending
-from albumcrawl.engine.pages.health import Health
 from albumcrawl.engine.pages.holdings import Holdings
 from albumcrawl.engine.pages.judge import Judge
-from albumcrawl.engine.pages.links import LinksAsRequests, need_to_be_requests
+from albumcrawl.engine.pages.links import LinksAsRequests
 from albumcrawl.engine.pages.news import NewsReader
 from albumcrawl.engine.pages.pacer import Pacer
 from albumcrawl.engine.pages.pipeline import MongoPipeline
@@ -53,10 +51,9 @@ from albumcrawl.engine.run.loop import Loop
 from albumcrawl.engine.run.pushed import Pushed, takes_pushed_lines
 from albumcrawl.engine.run.scheduler import Scheduler
 from albumcrawl.engine.run.seeds import Seeds
-from albumcrawl.engine.run.sick import SickHosts
 from albumcrawl.engine.run.summary import Summary
 from albumcrawl.engine.run.turns import Turns
-from albumcrawl.engine.run.worker import Supply, Worker
+from albumcrawl.engine.storage.archive import Archive
 
 SCHEDULER = f"{__name__}.scheduler"
 
@@ -65,207 +62,110 @@ class Parts:
     """One crawler's parts. With Scrapy's own scheduler, there are only the first few."""
 
     def __init__(self, crawler: Crawler) -> None:
-        self.crawler, self.settings = crawler, crawler.settings
-        self.policy = Policy.of(crawler)
+        self.crawler, self.settings, self.policy = crawler, crawler.settings, Policy.of(crawler)
         self.plan = Plan.of(self.policy, self.settings)
         self.hooks, self.config = self.policy.hooks, self.plan.config
-        self.has_worker = self.settings["SCHEDULER"] == SCHEDULER
-        if self.has_worker and (archive := self.settings[reparse.SETTING]):
-            self._wire_for_the_archive(*archive)
-        elif self.has_worker:
-            self._wire_for_the_frontier()
-
-    @classmethod
-    def of(cls, crawler: Crawler) -> "Parts":
-        if "albumcrawl" not in vars(crawler):
-            vars(crawler)["albumcrawl"] = cls(crawler)
-        return vars(crawler)["albumcrawl"]  # type: ignore[no-any-return]
-
-    def _wire_the_basics(self, crawl_id: str, run: Run, repeats: bool) -> None:
-        self.crawl = Crawl(Stores(self.config, self.settings), self.hooks.name, crawl_id)
         self.holdings, self.sites = Holdings(), Sites(self.hooks, self.config)
+        self.has_frontier = self.settings["SCHEDULER"] == SCHEDULER
+        if self.has_frontier and (archive := self.settings[reparse.SETTING]):
+            self._wire_for_the_archive(*archive)
+        elif self.has_frontier:
+            self._wire_for_the_web()
+
+    def _wire_a_run(self, crawl_id: str, limit: int | None, repeats: bool) -> None:
+        self.crawl = Crawl(Stores(self.config, self.settings), self.hooks.name, crawl_id)
+        run = Run(Limit(limit, self.hooks.counted))
         self.lifetime = Lifetime(self.crawler, run, repeats, self.holdings.news)
-        self.health = Health(
-            self.crawler, self.sites, self.crawl, self.lifetime, self.holdings.report
-        )
 
     def _wire_for_the_archive(self, crawl_id: str, files: Any) -> None:
-        self._wire_the_basics(crawl_id, Run(Limit(None, ())), repeats=False)
-        replay = reparse.Replay(
-            self.crawler, files, self.crawl, self.hooks, self.holdings, self.lifetime
-        )
-        self._wire_a_pages_way(
-            replay, partial(reparse.believe, self.crawler.stats), lambda _: False
-        )
+        self._wire_a_run(crawl_id, limit=None, repeats=False)
+        crawler, crawl = self.crawler, self.crawl
+        replay = reparse.Replay(crawler, files, crawl, self.hooks, self.holdings, self.lifetime)
+        self._wire_a_pages_way(replay, partial(reparse.believe, crawler.stats), lambda _: False)
 
-    def _wire_for_the_frontier(self) -> None:
-        self._wire_the_basics(self.hooks.crawl_id, self._run(), self.config.REPEAT_EVERY > 0)
-        crawler, policy, crawl, sites = self.crawler, self.policy, self.crawl, self.sites
-        holdings, lifetime = self.holdings, self.lifetime
-        self.hooks.notes = SharedNotes(
-            lambda steps: lifetime.call_store(crawl.frontier.notes, steps)
-        )
-        self.exchange = exchange = Exchange(crawl, policy, self.plan)
-        self.pacer = Pacer(lifetime, lambda host, proxy: exchange.member.book(host, proxy))
-        self.usual = Expectations()
-        judge = Judge(
-            NewsReader(policy, self.plan, sites, self.usual),
-            self.usual,
-            KnownControls(crawler.signals, crawl, self.usual, self.hooks.pages_last),
-            ControlFetcher(crawler, holdings, self.pacer),
-            self.health,
-            LayoutAlarm(self.config.ALBUMCRAWL_HOME, self.hooks.name),
-            lifetime,
-            self.config.RETRY_DELAY,
-        )
+    def _wire_for_the_web(self) -> None:
+        self._wire_a_run(self.hooks.crawl_id, self.policy.limit, self.config.REPEAT_EVERY > 0)
+        crawler, policy, plan, config = self.crawler, self.policy, self.plan, self.config
+        crawl, sites, holdings, lifetime = self.crawl, self.sites, self.holdings, self.lifetime
+        self.hooks.notes = SharedNotes(crawl, lifetime.call_store)
+        self.exchange = exchange = Exchange(crawl, policy, plan)
+        self.pacer = pacer = Pacer(lifetime, lambda host, proxy: exchange.member.book(host, proxy))
+
+        self.usual = usual = Expectations()
+        reader, last = NewsReader(policy, plan, sites, usual), self.hooks.pages_last
+        controls = KnownControls(crawler, crawl, holdings, pacer, usual, lifetime, last)
+        judge = Judge(crawler, config, reader, controls, sites, holdings, lifetime)
+
+        turns = Turns(crawler, plan, exchange, judge, sites, holdings, lifetime)
         seeds = Seeds(crawler, policy, sites, holdings, lifetime)
-        is_pushed_to = takes_pushed_lines(policy.spider, self.config)
-        loop = Loop(
-            crawler,
-            holdings,
-            exchange,
-            Turns(crawler, self.plan, sites, holdings, judge, exchange, lifetime),
-            seeds,
-            Pushed(policy, seeds, exchange, lifetime) if is_pushed_to else None,
-            SickHosts(crawl, sites, lifetime),
-            Summary(crawl, policy, sites, lifetime),
-            lifetime,
-            next_run=partial(self._run, is_first=False),
-        )
+        is_pushed_to = takes_pushed_lines(policy.spider, config)
+        pushed = Pushed(policy, seeds, exchange, lifetime) if is_pushed_to else None
+        summary = Summary(crawl, policy, sites, lifetime)
+        loop = Loop(crawler, config, exchange, turns, seeds, pushed, summary, holdings, lifetime)
         self._wire_a_pages_way(loop, judge.hear, lambda visit: not holdings.is_stale(visit))
 
-    def _run(self, is_first: bool = True) -> Run:
-        return Run(Limit(self.policy.limit, self.hooks.counted), is_first)
-
-    def _wire_a_pages_way(self, supply: Supply, judge: Any, gets_row: Any) -> None:
-        crawler, policy, holdings, lifetime = (
-            self.crawler,
-            self.policy,
-            self.holdings,
-            self.lifetime,
-        )
+    def _wire_a_pages_way(self, supply: Loop | reparse.Replay, judge: Any, gets_row: Any) -> None:
+        crawler, policy, crawl = self.crawler, self.policy, self.crawl
+        holdings, lifetime, reads = self.holdings, self.lifetime, policy.reads_content
         collector = Collector(crawler, policy, self.sites)
-        writer = Writer(self.crawl, self.hooks, lifetime, gets_row)
+        delivery = Delivery(crawler, collector, self.plan.concurrent_items)
+        archive = Archive.of(self.config, self.hooks.name)
+        writer = Writer(crawl, self.hooks, lifetime, archive, gets_row)
         self.pipeline = MongoPipeline(crawler, writer, holdings, lifetime)
-        ending = Ending(
-            crawler,
-            holdings,
-            judge,
-            self.health,
-            Delivery(crawler, collector, self.plan.concurrent_items),
-            self.pipeline,
-            lifetime,
-            keeps_pages_open=policy.reads_content,
-        )
+        ending = Ending(crawler, judge, delivery, self.pipeline, holdings, lifetime, reads)
         self.tracker = Tracker(collector, ending)
-        worker = Worker(crawler, self.crawl, self.hooks, supply, lifetime)
         self.scheduler = Scheduler(
-            crawler, policy, worker, holdings, collector, ending, self.tracker.errback
+            crawler, policy, crawl, supply, collector, ending, self.tracker, holdings, lifetime
         )
 
 
 def component(build: Callable[..., Any], base: type = object) -> Any:
-    """Make a function of the parts into a class that Scrapy can load by its name."""
+    """Make a function of the parts into a class that Scrapy can load. None turns it off."""
 
     def from_crawler(crawler: Crawler, *args: Any, **options: Any) -> Any:
-        if (built := build(Parts.of(crawler), *args, **options)) is None:
+        if "albumcrawl" not in vars(crawler):
+            vars(crawler)["albumcrawl"] = Parts(crawler)
+        if (built := build(vars(crawler)["albumcrawl"], *args, **options)) is None:
             raise NotConfigured
         return built
 
-    return type(build.__name__, (base,), {"from_crawler": staticmethod(from_crawler), "lazy": True})
+    return type("Component", (base,), {"from_crawler": staticmethod(from_crawler), "lazy": True})
 
 
-scheduler = component(lambda parts: parts.scheduler, BaseScheduler)
-tracker = component(lambda parts: parts.tracker)
-pipeline = component(lambda parts: parts.pipeline)
-
-
-@component
-def links(parts: Parts) -> LinksAsRequests | None:
-    is_needed = not parts.has_worker or need_to_be_requests(parts.settings)
-    return LinksAsRequests(parts.policy, parts.has_worker) if is_needed else None
-
-
-@component
-def handler(parts: Parts) -> DownloadHandler:
-    return DownloadHandler(parts.crawler, max(parts.plan.pace.all_gaps))
-
-
-@component
-def identity(parts: Parts) -> Identity | None:
-    is_on = parts.settings.getbool("ROTATE_BROWSERS")
-    return Identity(parts.crawler, parts.hooks, parts.config) if is_on else None
+scheduler = component(lambda p: p.scheduler, BaseScheduler)
+tracker = component(lambda p: p.tracker)
+pipeline = component(lambda p: p.pipeline)
+links = component(lambda p: LinksAsRequests(p.policy, p.has_frontier))
+handler = component(lambda p: DownloadHandler(p.crawler, max(p.plan.pace.all_gaps)))
+backoff = component(lambda p: Backoff(p.crawler, p.policy, p.plan, p.pacer, p.lifetime))
+robots = component(lambda p: Robots(p.crawler, p.crawl, p.plan, p.lifetime))
+identity = component(lambda p: Identity(p.crawler, p.hooks, p.config))
+render = component(lambda p: Render(p.crawler, p.config) if p.hooks.render else None)
+conditional = component(lambda p: Conditional(p.crawl, p.lifetime))
+route = component(lambda p: Route(p.settings, lambda name: p.exchange.proxies.get(name)))
+progress = component(lambda p: Progress(p.crawler, p.crawl, p.holdings, p.lifetime))
+feed_file = component(lambda p, uri, **options: FeedFile(p.lifetime, uri, **options))
 
 
 @component
-def cookies(parts: Parts) -> Cookies | None:
-    if not (
-        keeps_cookies(parts.config, parts.hooks) or parts.settings.getbool("COOKIES_GIVEN_ARE_SENT")
-    ):
-        return None
-    sharing = (
-        Sharing(parts.sites.is_main, parts.holdings.share_cookie) if parts.has_worker else None
-    )
-    return Cookies(parts.crawler, parts.policy, parts.config, sharing)
+def run_log(p: Parts) -> RunLog:
+    return RunLog(p.crawler, p.crawl, p.hooks, p.usual, p.lifetime, lambda: p.exchange.member.name)
 
 
 @component
-def redirects(parts: Parts) -> Redirects:
-    middleware = Redirects.from_crawler(parts.crawler)
-    middleware.hooks = parts.hooks
+def cookies(p: Parts) -> Cookies:
+    sharing = Sharing(p.sites.is_main, p.holdings.share_cookie) if p.has_frontier else None
+    return Cookies(p.crawler, p.policy, p.config, sharing)
+
+
+@component
+def redirects(p: Parts) -> Redirects:
+    middleware = Redirects.from_crawler(p.crawler)
+    middleware.hooks = p.hooks
     return middleware
 
 
 @component
-def forwards(parts: Parts) -> Forwards | MetaRefreshMiddleware:
-    scrapys = MetaRefreshMiddleware.from_crawler(parts.crawler)  # it raises if it is turned off
-    return (
-        Forwards(parts.hooks, redirects.from_crawler(parts.crawler))
-        if parts.policy.browses
-        else scrapys
-    )
-
-
-@component
-def backoff(parts: Parts) -> Backoff:
-    return Backoff(parts.crawler, parts.policy, parts.plan, parts.pacer, parts.lifetime)
-
-
-@component
-def robots(parts: Parts) -> Robots | None:
-    is_on = parts.config.ROBOTSTXT_OBEY
-    return Robots(parts.crawler, parts.crawl, parts.plan.pace, parts.lifetime) if is_on else None
-
-
-@component
-def render(parts: Parts) -> Render | None:
-    return Render(parts.crawler, parts.config) if parts.hooks.render else None
-
-
-@component
-def conditional(parts: Parts) -> Conditional:
-    return Conditional(parts.crawl, parts.lifetime)
-
-
-@component
-def route(parts: Parts) -> Route:
-    exchange = parts.exchange
-    return Route(
-        lambda name: exchange.proxies.get(name), parts.settings.getbool("HTTPPROXY_ENABLED")
-    )
-
-
-@component
-def progress(parts: Parts) -> Progress:
-    return Progress(parts.crawler, parts.crawl, parts.holdings, parts.lifetime)
-
-
-@component
-def run_log(parts: Parts) -> RunLog:
-    name = lambda: parts.exchange.member.name  # noqa: E731
-    return RunLog(parts.crawler, parts.crawl, parts.hooks, parts.usual, parts.lifetime, name)
-
-
-@component
-def feed_file(parts: Parts, uri: str, **options: Any) -> FeedFile:
-    return FeedFile(parts.lifetime, uri, **options)
+def forwards(p: Parts) -> Forwards | MetaRefreshMiddleware:
+    scrapys = MetaRefreshMiddleware.from_crawler(p.crawler)  # it raises if it is turned off
+    return Forwards(p.hooks, redirects.from_crawler(p.crawler)) if p.policy.browses else scrapys

@@ -20,6 +20,7 @@ from albumcrawl.engine.frontier.lease import Pause
 from albumcrawl.engine.process import signals
 from albumcrawl.engine.process.lifetime import Lifetime
 from albumcrawl.engine.process.sites import Sites
+from albumcrawl.engine.storage.ledger import on_hosts
 from albumcrawl.engine.storage.sources import SILENT_PASSES
 from albumcrawl.errors import Fatal
 from albumcrawl.items import digest
@@ -34,6 +35,10 @@ MAX_LINES = 20
 FAILED, DIED, HOST, SOURCE = "failed", "died", "host ", "source "
 
 
+def _recovery(host: str) -> dict[str, str]:
+    return {HOST + host: f"{host} has recovered: it gives pages again."}
+
+
 class Alerts:
     """All work is done in one thread of its own, so a dead alert service holds nothing up."""
 
@@ -42,7 +47,7 @@ class Alerts:
         self._jobs: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
         threading.Thread(target=self._work, daemon=True).start()
         crawler.signals.connect(self._paused, signals.paused)
-        crawler.signals.connect(self._answered, signals.host_answered)
+        crawler.signals.connect(self._answered, signals.host_recovered)
         crawler.signals.connect(self._workers_died, signals.workers_died)
         crawler.signals.connect(self._run_ended, signals.run_ended)
         crawler.signals.connect(self._closed, scrapy_signals.spider_closed)
@@ -65,7 +70,7 @@ class Alerts:
 
     def _answered(self, host: str) -> None:
         if self._is_watched(host):
-            self._later(self._close, {HOST + host: f"{host} has recovered: it gives pages again."})
+            self._later(self._close, _recovery(host))
 
     def _workers_died(self, workers: list[str]) -> None:
         text = f"A worker died: {', '.join(workers)}. Its pages are pending again."
@@ -78,6 +83,7 @@ class Alerts:
         elif run.reason in ("finished", "limit"):
             over = dict.fromkeys([FAILED, DIED], "The crawl has recovered: a run ended well.")
             self._later(self._close, over)
+            self._later(self._review_hosts, None)
         if run.has_joined:
             self._later(self._review_sources, hosts)
 
@@ -110,6 +116,18 @@ class Alerts:
         if not self._marker.exists() and self._send("trouble", [f"The crawl failed: {error}"]):
             self._marker.parent.mkdir(parents=True, exist_ok=True)
             self._marker.touch()
+
+    def _review_hosts(self, _: None) -> None:
+        """Close the troubles of hosts that gave pages with no probe, as their pause had expired."""
+        sick = (self._crawl.record.load() or {}).get("sick_hosts", ())
+        hosts = {
+            topic.removeprefix(HOST) for topic in self._open_topics() if topic.startswith(HOST)
+        }
+        for host in hosts - {each["host"] for each in sick}:
+            if self._crawl.ledger.first(
+                {"pass": self._crawl.ledger.pass_id, "status": 200} | on_hosts(host)
+            ):
+                self._close(_recovery(host))
 
     def _review_sources(self, hosts: Mapping[str, str]) -> None:
         told, silent, well = self._open_topics(), {}, {}

@@ -14,6 +14,9 @@ _NOT_FOUND = re.compile(
     r"|^.{0,6}(?:找不到|未找到|没有找到).{0,3}(?:页面|网页)|^404(?:错误|页面)",
     re.IGNORECASE,
 )
+_APOLOGY = re.compile(
+    r"(?i)抱歉|对不起|[您你]|[页网][面页]|404|found|(?:^|[-_|\s])[该此本]?(?:文章|内容|稿件)"
+)
 #: A page that only forwards is small, and says no more than "click here if nothing happens".
 MAX_FORWARD_SIZE, MAX_FORWARD_WORDS, MAX_FORWARD_LINKS = 20_000, 160, 2
 #: A later refresh keeps a screen up to date, or ends a session.
@@ -29,6 +32,11 @@ _CONDITION = re.compile(r"\b(?:if|else|case|catch)\b|&&|\|\||click")
 
 def says_not_found(title: str) -> bool:
     return _NOT_FOUND.search(title) is not None
+
+
+def is_an_apology(title: str) -> bool:
+    """Whether a title speaks to its reader or of its own page, as no headline does."""
+    return _APOLOGY.search(title) is not None
 
 
 def forwarding_address(html: str, url: str = "") -> str | None:

@@ -124,6 +124,14 @@ class Crawl:
             count += len(chunk)
         return count
 
+    def guess_again(self, host: str) -> None:
+        """Requeue this pass's fruitless guesses on a host, and what their budgets turned away."""
+        rows = {"pass": self.ledger.pass_id} | on_hosts(host)
+        self.requeue(rows | {"items": 0, "request": {"$regex": '"guess"'}})
+        self.requeue(
+            rows | {"state": State.SKIPPED, "status": None, "request": {"$regex": '"budgets"'}}
+        )
+
     def queue_leftovers(self, rerun: Rerun, sick_hosts: Collection[str]) -> int:
         """Queue what waits for the end of a pass, but not for these hosts. Returns how many.
 

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Iterable
 from typing import Any
 
+from albumcrawl.engine.crawl.crawl import Crawl
 from albumcrawl.engine.frontier.frontier import NoteStep
 from albumcrawl.spider import Notes
 
@@ -11,8 +12,8 @@ from albumcrawl.spider import Notes
 class SharedNotes(Notes):
     """Calls that come while one is under way go to Redis together, in the next."""
 
-    def __init__(self, send: Callable[[list[NoteStep]], Awaitable[list[Any]]]) -> None:
-        self._send_steps = send
+    def __init__(self, crawl: Crawl, call: Callable[..., Awaitable[Any]]) -> None:
+        self._crawl, self._call = crawl, call
         self._one_at_a_time = asyncio.Lock()
         self._steps: list[NoteStep] = []
         self._next: asyncio.Task[list[Any]] | None = None
@@ -36,4 +37,4 @@ class SharedNotes(Notes):
     async def _send(self) -> Any:
         async with self._one_at_a_time:
             steps, self._steps, self._next = self._steps, [], None
-            return await self._send_steps(steps)
+            return await self._call(self._crawl.frontier.notes, steps)

@@ -29,12 +29,10 @@ def item_sign(kind: str) -> str:
 class BadNews:
     #: Two answers are the same news if this is equal.
     said: str
-    #: How often the page must give it before it is final.
+    #: How often the page must give it before it is final. With 0 it is no news: a missed guess.
     times: int = 2
     #: A refusal or an error, and not a page that is missing or empty.
     is_error: bool = False
-    #: Healthy sites give much of it, so a streak of it means nothing.
-    is_common: bool = False
     #: The usual signs that the page lacks, if that is the news.
     lacks: frozenset[str] = frozenset()
 
@@ -118,6 +116,10 @@ class Pause(NamedTuple):
     cause: Answer
 
 
+class GuessAgain(NamedTuple):
+    """Guesses have missed while the host may have been down. Make them again."""
+
+
 class Resume(NamedTuple):
     """The lane was paused, and `cause` shows that it works again."""
 
@@ -131,4 +133,4 @@ class Alarm(NamedTuple):
     samples: tuple[Answer, ...]
 
 
-Step = Accept | AskAgain | FetchControl | Pause | Resume | Alarm
+Step = Accept | AskAgain | FetchControl | Pause | GuessAgain | Resume | Alarm

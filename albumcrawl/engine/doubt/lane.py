@@ -3,7 +3,8 @@
 There is one rule. A bad answer is held until the host has since given good news, and then it
 counts. Bad news is final once it has counted twice, with a delay between the two answers.
 If no good news comes, a control is fetched. If two controls are bad, the lane pauses, and the
-held pages are pending again.
+held pages are pending again. A missed guess ends at once, but the lane remembers it in the same
+way, so that an outage among guesses is noticed.
 """
 
 from collections.abc import Collection
@@ -18,6 +19,7 @@ from albumcrawl.engine.doubt.answers import (
     BadNews,
     Control,
     FetchControl,
+    GuessAgain,
     Pause,
     Resume,
     Step,
@@ -74,7 +76,7 @@ class Lane:
 
     @property
     def _has_streak(self) -> bool:
-        return sum(not held.bad.is_common for held in self._held) >= STREAK
+        return sum(held.bad.times > 0 for held in self._held) >= STREAK
 
     def hear(self, answer: Answer, now: float) -> list[Step]:
         """Take the answer of a page."""
@@ -85,7 +87,7 @@ class Lane:
             steps += self._vouch(answer, now)
         if answer.bad:
             self._held.append(Held(answer, answer.bad, now, answer.bad.lacks))
-            return steps
+            return steps if answer.bad.times else [*steps, Accept(answer)]
         if answer.is_probe and answer.gave:
             steps.append(Resume(answer))
         return [*steps, Accept(answer)]
@@ -128,7 +130,8 @@ class Lane:
     def release(self) -> list[Step]:
         """Make all held pages pending again, as if they had not answered."""
         held, self._held = self._held, []
-        return [AskAgain(each.answer) for each in held]
+        steps: list[Step] = [AskAgain(each.answer) for each in held if each.bad.times]
+        return steps if len(steps) == len(held) else [*steps, GuessAgain()]
 
     def drop_check(self) -> list[Step]:
         """The control could not be fetched, as the lane was paused or the run is over."""
@@ -189,7 +192,7 @@ class Lane:
         if counted:
             self._held = [held for held in self._held if held not in counted]
         steps: list[Step] = []
-        for held in counted:
+        for held in (each for each in counted if each.bad.times):
             if _is_final(held.answer, held.bad):
                 steps.append(Accept(held.answer, is_vouched_for))
             else:

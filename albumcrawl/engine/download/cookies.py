@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.downloadermiddlewares.cookies import CookiesMiddleware
+from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 from scrapy.http.cookies import CookieJar
 
@@ -64,6 +65,8 @@ class Cookies(CookiesMiddleware):
         self.crawler, self._hooks, self._sharing = crawler, policy.hooks, sharing
         self._is_shared = policy.shares_cookies
         self._keeps = keeps_cookies(config, policy.hooks)
+        if not (self._keeps or crawler.settings.getbool("COOKIES_GIVEN_ARE_SENT")):
+            raise NotConfigured
         self._has_account = has_account(config, policy.hooks)
         self._exported = cookiefile.read_cookies(config.COOKIES_FILE) if config.COOKIES_FILE else []
         self._identities: dict[str, Identity] = {}

@@ -4,6 +4,7 @@ import random
 
 from scrapy import Request
 from scrapy.crawler import Crawler
+from scrapy.exceptions import NotConfigured
 from scrapy.settings import SETTINGS_PRIORITIES
 
 from albumcrawl.config import Config
@@ -46,7 +47,8 @@ class Identity:
     """With cookies off, the browser changes with every request. With a jar, it stays with it."""
 
     def __init__(self, crawler: Crawler, hooks: FrontierSpider, config: Config) -> None:
-        settings = crawler.settings
+        if not (settings := crawler.settings).getbool("ROTATE_BROWSERS"):
+            raise NotConfigured
         self._sticky = keeps_cookies(config, hooks)
         self._kept: dict[str, Browser] = {}
         self._last: Browser | None = None

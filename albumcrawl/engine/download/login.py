@@ -9,8 +9,7 @@ from scrapy.http.request import NO_CALLBACK
 from selectolax.lexbor import LexborHTMLParser
 
 from albumcrawl.args import Login
-from albumcrawl.engine.download.aside import fetch_aside
-from albumcrawl.engine.pages.visit import Trip, Visit
+from albumcrawl.engine.pages.visit import Trip, Visit, fetch_aside
 from albumcrawl.errors import Fatal, PageEnd
 from albumcrawl.utils import responses, urls
 

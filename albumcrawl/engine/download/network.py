@@ -9,9 +9,8 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http.request import NO_CALLBACK
 
-from albumcrawl.engine.download.aside import fetch_aside
 from albumcrawl.engine.page import host_of, origin_of
-from albumcrawl.engine.pages.visit import Trip
+from albumcrawl.engine.pages.visit import Trip, fetch_aside
 from albumcrawl.engine.process import signals
 from albumcrawl.engine.process.lifetime import Lifetime
 from albumcrawl.errors import Fatal

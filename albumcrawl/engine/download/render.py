@@ -21,8 +21,7 @@ from scrapy.http.request import NO_CALLBACK
 from scrapy.utils.misc import build_from_crawler
 
 from albumcrawl.config import Config
-from albumcrawl.engine.download.aside import fetch_aside
-from albumcrawl.engine.pages.visit import Trip, Visit, visit_of
+from albumcrawl.engine.pages.visit import Trip, Visit, fetch_aside, visit_of
 from albumcrawl.engine.storage.archive import Raw
 from albumcrawl.errors import BadInput, Fatal, PageEnd
 from albumcrawl.utils import responses, urls
@@ -167,6 +166,7 @@ class Render:
             method=wanted.method,
             headers={name: value for name, value in wanted.headers.items() if name in _PASSED_ON},
             body=wanted.post_data_buffer,
+            meta={"dont_obey_robotstxt": False},
         )
         is_private = visit.is_private and urls.netloc(url) == visit.page.host
         is_data = wanted.resource_type != "script"  # a browser would have scripts in its cache
@@ -174,7 +174,7 @@ class Render:
         tab.fetching.add(wanted)
         tab.clock.reschedule(None)
         try:
-            return await fetch_aside(self._crawler, request, trip, obeys_robots=True)
+            return await fetch_aside(self._crawler, request, trip)
         finally:
             tab.fetching.remove(wanted)
             if not tab.fetching:

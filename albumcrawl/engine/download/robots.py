@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
-from scrapy.exceptions import DownloadCancelledError, IgnoreRequest
+from scrapy.exceptions import DownloadCancelledError, IgnoreRequest, NotConfigured
 from scrapy.http import Response, TextResponse
 from scrapy.http.request import NO_CALLBACK
 from scrapy.robotstxt import RobotParser
@@ -16,11 +16,10 @@ from scrapy.utils.datatypes import LocalCache
 from scrapy.utils.misc import build_from_crawler, load_object
 
 from albumcrawl.engine.crawl.crawl import Crawl
-from albumcrawl.engine.download.aside import fetch_aside
-from albumcrawl.engine.frontier.member import Pace
 from albumcrawl.engine.page import origin_of
-from albumcrawl.engine.pages.visit import Trip, Visit, trip_of
+from albumcrawl.engine.pages.visit import Trip, Visit, fetch_aside, trip_of
 from albumcrawl.engine.process.lifetime import Lifetime
+from albumcrawl.engine.process.plan import Plan
 from albumcrawl.errors import Disallowed, PageEnd, Postponed
 
 logger = logging.getLogger(__name__)
@@ -53,9 +52,11 @@ class Robots:
     Scrapy's own middleware allows everything for good after one such failure.
     """
 
-    def __init__(self, crawler: Crawler, crawl: Crawl, pace: Pace, lifetime: Lifetime) -> None:
+    def __init__(self, crawler: Crawler, crawl: Crawl, plan: Plan, lifetime: Lifetime) -> None:
+        if not plan.config.ROBOTSTXT_OBEY:
+            raise NotConfigured
         self._crawler, self.settings, self._crawl = crawler, crawler.settings, crawl
-        self._pace, self._call = pace, lifetime.call_store
+        self._pace, self._call = plan.pace, lifetime.call_store
         self._slow_origins: set[str] = set()
         self._parser = load_object(self.settings["ROBOTSTXT_PARSER"])
         self._rules: LocalCache[str, Rules] = LocalCache(2000)

@@ -6,6 +6,7 @@ from urllib.request import getproxies, proxy_bypass
 
 from scrapy import Request
 from scrapy.http import Response
+from scrapy.settings import BaseSettings
 
 from albumcrawl.engine.download.connections import PRIVATE_ADDRESS
 from albumcrawl.engine.page import origin_of
@@ -28,9 +29,9 @@ def environment_proxy(origin: str) -> str | None:
 class Route:
     """Addresses and local names are refused here. The download handler checks what DNS says."""
 
-    def __init__(self, url_of: Callable[[str], str | None], uses_environment: bool) -> None:
+    def __init__(self, settings: BaseSettings, url_of: Callable[[str], str | None]) -> None:
         """`url_of` gives the URL of a proxy in the pool, by its name."""
-        self._url_of, self._uses_environment = url_of, uses_environment
+        self._url_of, self._uses_environment = url_of, settings.getbool("HTTPPROXY_ENABLED")
 
     def process_request(self, request: Request) -> None:
         meta, trip = request.meta, trip_of(request)

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
@@ -23,34 +24,32 @@ MAX_SAMPLES = 500
 KEPT_PASSES = 100
 
 
+@dataclass(eq=False)
 class RunLog:
-    def __init__(
-        self,
-        crawler: Crawler,
-        crawl: Crawl,
-        hooks: FrontierSpider,
-        usual: Expectations,
-        lifetime: Lifetime,
-        worker_name: Callable[[], str],
-    ) -> None:
-        self._stats, self._crawl, self._hooks, self._usual = crawler.stats, crawl, hooks, usual
-        self._lifetime, self._worker_name = lifetime, worker_name
+    crawler: Crawler
+    crawl: Crawl
+    hooks: FrontierSpider
+    usual: Expectations
+    lifetime: Lifetime
+    worker_name: Callable[[], str]
+
+    def __post_init__(self) -> None:
         self._task: asyncio.Task[None] | None = None
-        crawler.signals.connect(self._began, signals.run_began)
-        crawler.signals.connect(self._ended, signals.run_ended)
+        self.crawler.signals.connect(self._began, signals.run_began)
+        self.crawler.signals.connect(self._ended, signals.run_ended)
 
     async def _began(self) -> None:
-        if (run := self._lifetime.run).is_first:
+        if (run := self.lifetime.run).is_first:
             await self._restore_signs()
         self._timeline: list[dict[str, Any]] = []
         self._sample_seconds, self._next_sample = 1.0, 0.0
         self._is_over = asyncio.Event()
-        self._task = self._lifetime.spawn(self._keep_saving(run))
+        self._task = self.lifetime.spawn(self._keep_saving(run))
 
     async def _restore_signs(self) -> None:
-        stored = await self._lifetime.call_store(self._crawl.record.load) or {}
+        stored = await self.lifetime.call_store(self.crawl.record.load) or {}
         for sign, (filled, total, example) in stored.get("signs", {}).items():
-            self._usual.restore(sign, Coverage(filled, total, example and Page.loads(example)))
+            self.usual.restore(sign, Coverage(filled, total, example and Page.loads(example)))
 
     async def _keep_saving(self, run: Run) -> None:
         while not self._is_over.is_set():
@@ -61,15 +60,15 @@ class RunLog:
                 await asyncio.wait_for(self._is_over.wait(), min(2 * self._sample_seconds, 10))
 
     async def _ended(self) -> None:
-        if not (run := self._lifetime.run).has_joined or not self._task:
+        if not (run := self.lifetime.run).has_joined or not self._task:
             return
         self._is_over.set()
         await self._task
         self._sample(run)
         await self._save(run, end=datetime.now(UTC), reason=run.reason)
-        if self._lifetime.repeats:
+        if self.lifetime.repeats:
             with suppress(Fatal):
-                await asyncio.to_thread(self._crawl.record.keep_latest_passes, KEPT_PASSES)
+                await asyncio.to_thread(self.crawl.record.keep_latest_passes, KEPT_PASSES)
 
     def _sample(self, run: Run) -> None:
         sample = {"pages": run.total("pages"), "blocks": run.counts["backoff/blocks"]}
@@ -79,28 +78,28 @@ class RunLog:
         self._next_sample = time.monotonic() + self._sample_seconds
 
     async def _save(self, run: Run, **ending: Any) -> None:
-        record = self._crawl.record
-        run.publish(self._stats)
-        stats = {} if self._lifetime.repeats else self._stats.get_stats()
+        record = self.crawl.record
+        run.publish(self.crawler.stats)
+        stats = {} if self.lifetime.repeats else self.crawler.stats.get_stats()
         document = {
             "_id": run.id,
             "start": run.start,
             **ending,
-            "spider": self._hooks.name,
+            "spider": self.hooks.name,
             "crawl": record.id,
-            "arguments": self._hooks.arguments,
-            "worker": self._worker_name(),
+            "arguments": self.hooks.arguments,
+            "worker": self.worker_name(),
             "error": run.error and str(run.error),
             "stats": {str(name): value for name, value in stats.items()} | dict(run.counts),
             "timeline": list(self._timeline),
             "first_seen": run.start,
             "last_seen": datetime.now(UTC),
         }
-        if self._lifetime.repeats:
+        if self.lifetime.repeats:
             document["repeats"] = True
         signs = {
             sign: [known.filled, known.total, known.example and known.example.for_storage()]
-            for sign, known in self._usual
+            for sign, known in self.usual
         }
         with suppress(Fatal):
             await asyncio.to_thread(record.save_run, document, signs)

@@ -22,7 +22,7 @@ class Lease:
     probe: bool = False
     #: The lane has something to recover from, so a success is worth reporting.
     watched: bool = False
-    #: The host has answered some worker in this pass.
+    #: The host has given this crawl a page, in this pass or an earlier one.
     known: bool = False
     #: How many workers have died holding this page. After several, it is visited `alone`.
     deaths: int = 0

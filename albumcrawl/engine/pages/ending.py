@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 from scrapy.crawler import Crawler
@@ -11,7 +11,6 @@ from scrapy.exceptions import CloseSpider
 from albumcrawl.engine.doubt.answers import Accept, AskAgain
 from albumcrawl.engine.page import Page, State
 from albumcrawl.engine.pages.delivery import Delivery
-from albumcrawl.engine.pages.health import Health
 from albumcrawl.engine.pages.holdings import Holdings
 from albumcrawl.engine.pages.judge import Verdict
 from albumcrawl.engine.pages.pipeline import MongoPipeline
@@ -23,22 +22,16 @@ from albumcrawl.engine.storage.records import Fate
 from albumcrawl.errors import Fatal, Postponed, Unavailable
 
 
+@dataclass(eq=False)
 class Ending:
-    def __init__(
-        self,
-        crawler: Crawler,
-        holdings: Holdings,
-        judge: Callable[[Visit], Awaitable[asyncio.Future[Verdict]]],
-        health: Health,
-        delivery: Delivery,
-        pipeline: MongoPipeline,
-        lifetime: Lifetime,
-        keeps_pages_open: bool,
-    ) -> None:
-        """With `keeps_pages_open`, later passes ask again for the pages that ended badly."""
-        self._crawler, self._holdings, self._judge, self._health = crawler, holdings, judge, health
-        self._delivery, self._pipeline, self._lifetime = delivery, pipeline, lifetime
-        self._keeps_pages_open = keeps_pages_open
+    crawler: Crawler
+    judge: Callable[[Visit], Awaitable[asyncio.Future[Verdict]]]
+    delivery: Delivery
+    pipeline: MongoPipeline
+    holdings: Holdings
+    lifetime: Lifetime
+    #: Whether later passes ask again for the pages that ended badly.
+    keeps_pages_open: bool
 
     async def end(self, visit: Visit, verdict: Verdict | None = None) -> None:
         """Do all that follows from a page's outcome.
@@ -49,26 +42,26 @@ class Ending:
         if visit.answered:  # a control is only looked at
             visit.answered.set()
             return
-        with self._lifetime.failing_on_errors():
+        with self.lifetime.failing_on_errors():
             if verdict is None and not self._is_interrupted(visit):
                 verdict = await self._ask_judge(visit)
                 if verdict is None:
                     return
             if isinstance(verdict, Accept) and not visit.output.results:
                 await self._deliver(visit)
-                if self._pipeline.wants_another_answer(visit):  # that is bad news, too
+                if self.pipeline.wants_another_answer(visit):  # that is bad news, too
                     await self.end(visit)
                     return
             if isinstance(verdict, Accept) and not self._is_interrupted(visit):
                 self._record(visit, verdict)
                 return
-        self._holdings.ask_again(visit, *_next_try(visit, verdict))
+        self.holdings.ask_again(visit, *_next_try(visit, verdict))
 
     async def _ask_judge(self, visit: Visit) -> Verdict | None:
         """Queue the page's links, and get its verdict. None if that will come later."""
-        future = await self._judge(visit)
-        self._holdings.queue(visit.output.links)
-        self._holdings.deactivate(visit)
+        future = await self.judge(visit)
+        self.holdings.queue(visit.output.links)
+        self.holdings.deactivate(visit)
         if future.done():
             return future.result()
         future.add_done_callback(partial(self._take_late_verdict, visit))
@@ -76,48 +69,48 @@ class Ending:
 
     def _take_late_verdict(self, visit: Visit, future: asyncio.Future[Verdict]) -> None:
         verdict = future.result()
-        if self._lifetime.is_stopping:  # the item pipelines may have closed
+        if self.lifetime.is_stopping:  # the item pipelines may have closed
             verdict = AskAgain(verdict.answer)
         if isinstance(verdict, Accept):
-            internals.run_in_scraper(self._crawler, partial(self.end, visit, verdict))
+            internals.run_in_scraper(self.crawler, partial(self.end, visit, verdict))
         else:
-            self._lifetime.spawn(self.end(visit, verdict))
+            self.lifetime.spawn(self.end(visit, verdict))
 
     def _is_interrupted(self, visit: Visit) -> bool:
         """Whether something stopped the page that is no news of it. If so, act on that."""
         error = visit.error
-        if visit.trouble and visit.trouble.kind == "route":
-            self._health.pause(visit)
-        elif isinstance(error, CloseSpider):
-            self._lifetime.close(error.reason)
+        if isinstance(error, CloseSpider):
+            self.lifetime.close(error.reason)
         elif isinstance(error, Fatal) and not isinstance(error, Unavailable):
-            self._lifetime.fail(error)
+            self.lifetime.fail(error)
         elif not isinstance(error, Postponed | Unavailable):
             return any(result.fate is Fate.LEFT for _, result in visit.output.results)
         return True
 
     async def _deliver(self, visit: Visit) -> None:
         """Call the errback, if there was an error, and send the items through the pipelines."""
-        self._holdings.storing.add(visit)
+        self.holdings.storing.add(visit)
         known = len(visit.output.links)
-        await self._delivery.report_error(visit)
-        self._holdings.queue(visit.output.links[known:])
+        await self.delivery.report_error(visit)
+        self.holdings.queue(visit.output.links[known:])
         if not self._is_interrupted(visit):
-            await self._delivery.send_items(visit)
+            await self.delivery.send_items(visit)
 
     def _record(self, visit: Visit, verdict: Accept) -> None:
-        self._holdings.storing.add(visit)
-        if self._keeps_pages_open and _stays_open(visit, verdict):
+        self.holdings.storing.add(visit)
+        if self.keeps_pages_open and _stays_open(visit, verdict):
             is_confirmed = verdict.is_vouched_for and not visit.lease.given_up
             visit.outcome.proof = Proof.CONFIRMED if is_confirmed else Proof.NONE
-        self._pipeline.record(visit)
+        self.pipeline.record(visit)
 
 
 def _stays_open(visit: Visit, verdict: Accept) -> bool:
     """Whether later passes should ask for the page, even if no list leads to it any more."""
     page, bad = visit.page, verdict.answer.bad
-    if page.origin or page.meta.get("guess") or (page.is_seed and page.source):
-        return False  # its origin stays open instead, or each pass decides anew
+    if page.meta.get("guess") or (page.is_seed and page.source):
+        return False  # each pass decides on these anew
+    if page.origin and not visit.output.items:
+        return False  # the page that redirects to it stays open
     request, lease = visit.response and visit.response.request, visit.lease
     has_failed = lease.given_up if lease.state else visit.outcome.state is State.FAILED
     return (
@@ -136,7 +129,7 @@ def _next_try(visit: Visit, verdict: Verdict | None) -> tuple[float, Page | None
     page, answer, trouble = visit.page, verdict.answer, visit.trouble
     retry = replace(
         Page.loads(page.origin) if page.origin else page,
-        tries=page.tries + answer.is_block,
+        tries=page.tries + bool(trouble and trouble.is_explicit),
         cut=trouble.cut if trouble else page.cut,
     )
     if not (verdict.counts and answer.bad):

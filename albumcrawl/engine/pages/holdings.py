@@ -42,6 +42,8 @@ class Holdings:
         #: What the frontier said in the latest turn, and whether more of its pages are on the way.
         self.batch = Batch()
         self.expects_more = False
+        #: The hosts whose missed guesses may have been wrong answers.
+        self.misleading_hosts: set[str] = set()
         #: Set whenever the loop has something to do.
         self.news = asyncio.Event()
         #: MongoDB was dropped, reset or restored, and the pass must be joined again.

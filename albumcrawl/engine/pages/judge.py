@@ -3,37 +3,40 @@
 import asyncio
 import time
 from collections.abc import Collection, Iterable
+from dataclasses import dataclass
 
+from scrapy.crawler import Crawler
+
+from albumcrawl.config import Config
 from albumcrawl.engine.doubt import answers
 from albumcrawl.engine.doubt.answers import Accept, Answer, AskAgain, Control, Step
-from albumcrawl.engine.doubt.expectations import Expectations
 from albumcrawl.engine.doubt.lane import Lane
-from albumcrawl.engine.pages.alarm import LayoutAlarm
-from albumcrawl.engine.pages.controls import ControlFetcher, KnownControls
-from albumcrawl.engine.pages.health import Health
+from albumcrawl.engine.frontier.lease import Kind, Lease, Report
+from albumcrawl.engine.pages.alarm import ring_alarm
+from albumcrawl.engine.pages.controls import KnownControls
+from albumcrawl.engine.pages.holdings import Holdings
 from albumcrawl.engine.pages.news import Fields, NewsReader
-from albumcrawl.engine.pages.visit import Visit
+from albumcrawl.engine.pages.visit import Trouble, Visit
+from albumcrawl.engine.process import signals
 from albumcrawl.engine.process.lifetime import Lifetime
+from albumcrawl.engine.process.sites import Sites
 
 Verdict = Accept | AskAgain
 #: A host and a proxy.
 LaneKey = tuple[str, str]
 
 
+@dataclass(eq=False)
 class Judge:
-    def __init__(
-        self,
-        reader: NewsReader,
-        usual: Expectations,
-        controls: KnownControls,
-        fetcher: ControlFetcher,
-        health: Health,
-        alarm: LayoutAlarm,
-        lifetime: Lifetime,
-        delay: float,
-    ) -> None:
-        self._reader, self._usual, self._controls, self._fetcher = reader, usual, controls, fetcher
-        self._health, self._alarm, self._lifetime, self._delay = health, alarm, lifetime, delay
+    crawler: Crawler
+    config: Config
+    reader: NewsReader
+    controls: KnownControls
+    sites: Sites
+    holdings: Holdings
+    lifetime: Lifetime
+
+    def __post_init__(self) -> None:
         #: Only the lanes that have doubts.
         self._lanes: dict[LaneKey, Lane] = {}
         self._waiting: dict[Answer, tuple[asyncio.Future[Verdict], Fields]] = {}
@@ -50,22 +53,16 @@ class Judge:
     async def hear(self, visit: Visit) -> asyncio.Future[Verdict]:
         """Take a page's answer. Its verdict is ready at once, unless it is bad news."""
         page = visit.page
-        if visit.trouble:
-            await self._health.recall(visit.lease)
-        answer, fields = self._reader.read(visit)
-        if answer.bad and self._controls.are_wanted(page.host, answer):
-            for control, signs in await self._lifetime.call_store(self._controls.from_ledger, page):
-                self._controls.of(page.host).add(control, signs)
-        if answer.gave:
-            self._health.note_page(visit.lease, is_good=answer.bad is None)
-        if answer.gave and page.is_repeatable:
-            self._controls.of(page.host).add(Control(page.url, answer.size, page), answer.gave)
+        answer, fields = self.reader.read(visit)
+        await self.controls.learn_from(page, answer)
+        if answer.gave and not answer.bad and (visit.lease.watched or not visit.lease.known):
+            self._report_recovery(visit.lease)  # Redis hears of it before it gets the page's links
         verdict: asyncio.Future[Verdict] = asyncio.get_running_loop().create_future()
         self._waiting[answer] = verdict, fields
         key = page.host, visit.proxy
         if key not in self._lanes:
-            watches = self._reader.watches_layout(page.host)
-            self._lanes[key] = Lane(self._controls.of(page.host), self._delay, watches)
+            watches = self.reader.watches_layout(page.host)
+            self._lanes[key] = Lane(self.controls.of(page.host), self.config.RETRY_DELAY, watches)
         self._carry_out(key, self._lanes[key].hear(answer, time.monotonic()))
         return verdict
 
@@ -87,32 +84,46 @@ class Judge:
                 case Accept() | AskAgain():
                     self._give_verdict(step)
                 case answers.FetchControl(control, like):
-                    self._lifetime.spawn(self._check(key, control, like.ticket))
+                    self.lifetime.spawn(self._check(key, control, like.ticket))
                 case answers.Pause(cause):
-                    self._health.pause(cause.ticket)
+                    self._report_trouble(cause.ticket)
+                case answers.GuessAgain():
+                    self.holdings.misleading_hosts.add(key[0])
                 case answers.Resume(cause):
-                    self._health.resume(cause.ticket.lease)
+                    self._report_recovery(cause.ticket.lease)
                 case answers.Alarm(sign, samples):
-                    self._lifetime.fail(self._alarm.ring(sign, [each.ticket for each in samples]))
+                    self.lifetime.fail(ring_alarm(self.crawler, self.config, sign, samples))
         if not self._lanes[key].has_doubts:
             del self._lanes[key]
 
     def _give_verdict(self, verdict: Verdict) -> None:
         future, fields = self._waiting.pop(verdict.answer)
-        page = verdict.answer.ticket.page
         if isinstance(verdict, Accept):
-            for group, signs in fields.items():
-                self._usual.learn(group, signs, page if page.is_repeatable else None)
+            self.reader.learn(verdict.answer.ticket.page, fields)
         future.set_result(verdict)
 
     async def _check(self, key: LaneKey, control: Control, like: Visit) -> None:
         lane = self._lanes[key]
-        visit = await self._fetcher.fetch(control.ticket, like.lease)
-        if visit is None or self._lifetime.is_run_ending:
-            self._carry_out(key, lane.drop_check())
-        elif visit.trouble and visit.trouble.kind == "route":
-            self._health.pause(visit)
+        visit = await self.controls.fetch(control.ticket, like.lease)
+        if visit is None or self.lifetime.is_run_ending:
             self._carry_out(key, lane.drop_check())
         else:
-            answer, _ = self._reader.read(visit)
+            answer, _ = self.reader.read(visit)
             self._carry_out(key, lane.hear_control(answer, time.monotonic()))
+
+    def _report_recovery(self, lease: Lease) -> None:
+        """Tell the frontier, and so all workers, that this lease's lane works."""
+        host = lease.page.host
+        self.sites.add_working(host)
+        self.holdings.report(Report(host, lease.proxy, lease.at, "ok"))
+        if lease.probe:
+            self.crawler.signals.send_catch_log(signals.host_recovered, host=host)
+
+    def _report_trouble(self, cause: Visit) -> None:
+        """Have the frontier pause this visit's lane, or its way out if that is what failed."""
+        lease, own = cause.lease, self.sites.is_own(cause.lease)
+        trouble = cause.trouble or Trouble("fault", cause.outcome.reason or "pages give nothing")
+        kind: Kind = "fault" if trouble.kind == "cut" else trouble.kind
+        tries = self.config.BACKOFF_MAX_TRIES if kind == "route" else self.sites.tries_for(lease)
+        where = lease.page.host, lease.proxy, lease.at
+        self.holdings.report(Report(*where, kind, trouble.reason, trouble.retry_after, own, tries))

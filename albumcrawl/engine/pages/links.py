@@ -4,8 +4,8 @@ from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
 from scrapy import Request
+from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
-from scrapy.settings import BaseSettings
 
 from albumcrawl.engine.pages.requests import Source, pages_of, request_for
 from albumcrawl.engine.process.policy import Policy
@@ -16,10 +16,6 @@ _SETTINGS = (
     *("DEPTH_LIMIT", "DEPTH_PRIORITY", "DEPTH_STATS_VERBOSE", "URLLENGTH_LIMIT"),
     *("REFERRER_POLICY", "REFERER_ENABLED"),
 )
-
-
-def need_to_be_requests(settings: BaseSettings) -> bool:
-    return any(map(settings.getpriority, _SETTINGS))
 
 
 def as_requests(links: Links, policy: Policy, response: Response | None) -> Iterator[Request]:
@@ -34,6 +30,8 @@ def as_requests(links: Links, policy: Policy, response: Response | None) -> Iter
 
 class LinksAsRequests:
     def __init__(self, policy: Policy, has_frontier: bool) -> None:
+        if has_frontier and not any(map(policy.spider.settings.getpriority, _SETTINGS)):
+            raise NotConfigured
         self._policy, self._has_frontier = policy, has_frontier
 
     def process_start(self, start: AsyncIterator[Any]) -> AsyncIterator[Any]:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from isal import isal_zlib
@@ -27,13 +27,16 @@ DOUBTFUL_ITEMS = "doubtful items"
 Fields = Mapping[str, set[str]]
 
 
+@dataclass(eq=False)
 class NewsReader:
-    def __init__(self, policy: Policy, plan: Plan, sites: Sites, usual: Expectations) -> None:
-        self._policy, self._plan, self._sites, self._usual = policy, plan, sites, usual
+    policy: Policy
+    plan: Plan
+    sites: Sites
+    usual: Expectations
 
     def watches_layout(self, host: str) -> bool:
-        is_on = self._policy.hooks.watch_layout and self._plan.config.LAYOUT_ALARM
-        return is_on and self._sites.is_named(host)
+        is_on = self.policy.hooks.watch_layout and self.plan.config.LAYOUT_ALARM
+        return is_on and self.sites.is_named(host)
 
     def read(self, visit: Visit) -> tuple[Answer, Fields]:
         """The page's answer, and the fields to learn from it if it is accepted."""
@@ -64,13 +67,18 @@ class NewsReader:
         )
         return answer, fields
 
+    def learn(self, page: Page, fields: Fields) -> None:
+        """Count the fields of a page that was accepted."""
+        for group, signs in fields.items():
+            self.usual.learn(group, signs, page if page.is_repeatable else None)
+
     def _signs(self, visit: Visit) -> set[str]:
         """What the page gave, apart from fields."""
         page, output, error = visit.page, visit.output, visit.error
         if visit.trouble or visit.outcome.location or not 200 <= (visit.outcome.status or 0) < 300:
             return set()
         good = {LINKS, GOOD, kind_sign(page.kind)}
-        if not self._policy.reads_content:
+        if not self.policy.reads_content:
             return {LINKS} if page.via else good
         if error is None and output.items:
             return good
@@ -88,21 +96,21 @@ class NewsReader:
             return self._trouble(visit.page, visit.trouble)
         if outcome.location:
             return _redirect(visit)
-        if isinstance(error, HttpError) or (self._policy.reads_content and _is_a_failure(error)):
+        if isinstance(error, HttpError) or (self.policy.reads_content and _is_a_failure(error)):
             return BadNews(outcome.reason or "")
         if withheld := _withheld(visit):
-            return BadNews(DOUBTFUL_ITEMS, lacks=frozenset(s for s in withheld if s in self._usual))
-        if lacks := self._usual.lacking(fields, gave):
+            return BadNews(DOUBTFUL_ITEMS, lacks=frozenset(s for s in withheld if s in self.usual))
+        if lacks := self.usual.lacking(fields, gave):
             is_rare = any(lacks.values())  # a sparse page is only asked again if those are rare
             return BadNews(DOUBTFUL_ITEMS, 2 if is_rare else 1, lacks=frozenset(lacks))
         is_expected = error is not None and not visit.page.meta.get("guess")
-        if self._policy.reads_content and not (output.items or output.leads_on or is_expected):
+        if self.policy.reads_content and not (output.items or output.leads_on or is_expected):
             return BadNews("nothing")
         return None
 
     def _trouble(self, page: Page, trouble: Trouble) -> BadNews:
         if trouble.kind == "fault" or trouble.is_explicit:
-            return BadNews(trouble.reason, 1 + self._plan.retries_for(page.meta), is_error=True)
+            return BadNews(trouble.reason, 1 + self.plan.retries_for(page.meta), is_error=True)
         return BadNews(trouble.reason, is_error=trouble.kind == "block")
 
     def _for_page(self, bad: BadNews, visit: Visit) -> BadNews:
@@ -111,32 +119,32 @@ class NewsReader:
         if visit.output.items:
             bad = replace(bad, said=DOUBTFUL_ITEMS)
         if page.meta.get("guess") and not visit.trouble:
-            times = 1 + self._plan.retries_for(page.meta) if status >= 500 else 1
-            return replace(bad, times=times, is_common=True)
+            return replace(bad, times=1 + self.plan.retries_for(page.meta) if status >= 500 else 0)
         if not (bad.is_error or page.is_repeatable):
             return replace(bad, times=1)
-        if not (visit.output.items or visit.trouble or self._plan.retries_for(page.meta)):
+        if not (visit.output.items or visit.trouble or self.plan.retries_for(page.meta)):
             return replace(bad, times=1)
         return bad
 
     def _is_block(self, visit: Visit) -> bool:
-        """Whether the answer pauses the lane at once.
+        """Whether the answer pauses the lane, or the way out, at once.
 
-        A page that is blocked again and again may be the only one that is. It is then doubted
-        like any refusal, and a control decides.
+        A page that shows a challenge a second time may be the only one that does, as a site's
+        own captcha page would. It is then doubted like any refusal.
         """
         trouble, page = visit.trouble, visit.page
         if not (trouble and trouble.is_explicit):
-            return False
+            return trouble is not None and trouble.kind == "route"
         is_about_pace = visit.outcome.status == 429 or trouble.retry_after > 0
-        return page.tries == 0 or (is_about_pace and page.tries < self._plan.retries)
+        return page.tries < (self.plan.config.BACKOFF_MAX_TRIES if is_about_pace else 1)
 
     def _is_awaited(self, visit: Visit) -> bool:
-        """Whether an error with no control is waited out. A fault may go to an errback instead."""
-        is_refusal = visit.trouble is not None and visit.trouble.kind == "block"
-        is_watched = self._plan.config.REPEAT_EVERY > 0 and bool(visit.page.source)
-        is_own = self._sites.is_own(visit.lease)
-        return (is_own or is_watched) and (is_refusal or not visit.page.errback)
+        """Whether an error with no control is waited out, and not handed to an errback."""
+        page, is_refusal = visit.page, visit.trouble and visit.trouble.kind == "block"
+        if is_refusal and page.host in self.policy.hooks.own_hosts:
+            return True
+        is_watched = self.plan.config.REPEAT_EVERY > 0 and bool(page.source)
+        return (is_watched or self.sites.is_own(visit.lease)) and not page.errback
 
 
 def _is_a_failure(error: BaseException | None) -> bool:

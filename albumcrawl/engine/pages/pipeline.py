@@ -45,7 +45,7 @@ class MongoPipeline:
         self._news.set()
         if self._task:
             await self._task
-        self._writer.close()
+        self._writer.archive.close()
 
     async def process_item(self, item: Any) -> Any:
         visit, place = item_source.get() or (None, Place())

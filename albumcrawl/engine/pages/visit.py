@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple, Self
 
 from scrapy import Request
+from scrapy.crawler import Crawler
 from scrapy.exceptions import DownloadCancelledError, IgnoreRequest
 from scrapy.http import Response
 from scrapy.spidermiddlewares.httperror import HttpError
@@ -164,3 +165,10 @@ def trip_of(request: Request) -> Trip:
 def visit_of(request: Request) -> Visit | None:
     visit = request.meta.get(META)
     return visit if isinstance(visit, Visit) else None
+
+
+async def fetch_aside(crawler: Crawler, request: Request, trip: Trip) -> Response:
+    """Fetch something that a page needs, such as robots.txt, by the way that `trip` says."""
+    request.meta.setdefault("dont_obey_robotstxt", True)
+    request.meta.update({META: trip, "allow_offsite": True})
+    return await crawler.engine.download_async(request)

@@ -31,19 +31,13 @@ class Entry:
     result: Result = Result(Fate.LEFT)  # noqa: RUF009
 
 
+@dataclass(eq=False)
 class Writer:
-    def __init__(
-        self,
-        crawl: Crawl,
-        hooks: FrontierSpider,
-        lifetime: Lifetime,
-        gets_row: Callable[[Visit], bool],
-    ) -> None:
-        self._crawl, self._hooks, self._lifetime, self._gets_row = crawl, hooks, lifetime, gets_row
-        self._archive = Archive.of(crawl.config, hooks.name)
-
-    def close(self) -> None:
-        self._archive.close()
+    crawl: Crawl
+    hooks: FrontierSpider
+    lifetime: Lifetime
+    archive: Archive
+    gets_row: Callable[[Visit], bool]
 
     def entry(self, item: Any, visit: Visit | None, place: items.Place) -> Entry:
         page, seen = (visit.page, visit.seen) if visit else (None, datetime.now(UTC))
@@ -53,18 +47,18 @@ class Writer:
         else:
             fields = items.document(item)
             key = items.key(fields, page, place, visit.output.keys if visit else set())
-            write = Write(self._hooks.name, key, fields, seen, None, place.is_shared, confirmed)
+            write = Write(self.hooks.name, key, fields, seen, None, place.is_shared, confirmed)
         return Entry(item, write, has_page=visit is not None)
 
     def write_items(self, entries: list[Entry]) -> None:
         """Store the items that the limit has room for, and set each entry's result."""
-        run, reconciled = self._lifetime.run, self._hooks.reconcile([each.item for each in entries])
+        run, reconciled = self.lifetime.run, self.hooks.reconcile([each.item for each in entries])
         for entry, item in zip(entries, reconciled, strict=True):
             if isinstance(item, Record):
                 write = entry.write._replace(key=item.key, fields=item.document(), record=item)
                 entry.item, entry.write = item, write
         wanted = [entry for entry in entries if run.limit.admit(entry.item, entry.write.key)]
-        results = records.save(self._crawl.store, [entry.write for entry in wanted], run.start)
+        results = records.save(self.crawl.store, [entry.write for entry in wanted], run.start)
         for entry, result in zip(wanted, results, strict=True):
             entry.result = result
             if result.fate not in STORED:
@@ -72,10 +66,10 @@ class Writer:
             elif result.fate is not Fate.AGAIN:
                 self._count(entry.write, result.fate)
         if orphans := [(entry.write, entry.result) for entry in wanted if not entry.has_page]:
-            self._hooks.relate(_by_collection(orphans))
+            self.hooks.relate(_by_collection(orphans))
 
     def _count(self, write: Write, fate: Fate) -> None:
-        counts, name = self._lifetime.run.counts, write.collection
+        counts, name = self.lifetime.run.counts, write.collection
         counts.update([f"stored/{name}", f"{fate}/{name}", f"items/{name}"])
         if write.record or len(counts) < MAX_COUNTS:
             for field, value in write.fields.items():
@@ -86,14 +80,14 @@ class Writer:
         outcome, results, response = visit.outcome, visit.output.results, visit.response
         left = [result for _, result in results if result.fate not in STORED]
         outcome.items = len(results) - len(left)
-        outcome.size = len(response.body) if response else 0
+        outcome.size = len(response.body) if response else None
         if left and left[0].fate is Fate.REFUSED:
             outcome.state, outcome.reason = State.FAILED, left[0].reason
         elif left:
             outcome.state, outcome.reason = State.SKIPPED, f"not stored: {left[0].reason}"
         if outcome.items and visit.raw:
-            crawl = self._crawl.id, self._hooks.pass_id
-            self._archive.add(Capture(*crawl, visit.page, visit.seen, visit.raw))
+            crawl = self.crawl.id, self.hooks.pass_id
+            self.archive.add(Capture(*crawl, visit.page, visit.seen, visit.raw))
         is_wanted = response and response.request and response.meta.get("conditional")
         if left or not (is_wanted and _gave_something(visit)):
             visit.copy = None
@@ -102,15 +96,15 @@ class Writer:
 
     def write_rows(self, visits: list[Visit]) -> int:
         """Write the pages' rows. Returns MongoDB's count of writes, or 0 if it has lost some."""
-        self._archive.write()
-        crawl = self._crawl
+        self.archive.write()
+        crawl = self.crawl
         stored = _by_collection(each for visit in visits for each in visit.output.results)
-        if not (visits := list(filter(self._gets_row, visits))):
-            self._hooks.relate(stored)
+        if not (visits := list(filter(self.gets_row, visits))):
+            self.hooks.relate(stored)
             return -1
         rows = [crawl.ledger.row(visit.page, visit.outcome, visit.seen) for visit in visits]
         crawl.ledger.write(rows)
-        self._hooks.relate(stored | {"pages": rows})
+        self.hooks.relate(stored | {"pages": rows})
         copies.save(crawl.ledger, [(visit.page, visit.copy) for visit in visits if visit.copy])
         crawl.once.settle(rows)
         crawl.sources.note([_news(visit) for visit in visits if visit.page.source])

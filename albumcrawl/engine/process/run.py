@@ -15,9 +15,8 @@ from albumcrawl.errors import Fatal
 class Limit:
     """The `limit` argument: exactly so many records, and no page fetched beyond them."""
 
-    def __init__(self, most: int | None, counted: tuple[type, ...]) -> None:
-        self.most = most or math.inf
-        self._counted = counted
+    def __init__(self, most: float | None, counted: tuple[type, ...]) -> None:
+        self.most, self.counted = most or math.inf, counted
         # Hashes of keys, so that two URLs of one record count once.
         self._admitted: set[int] = set()
 
@@ -27,7 +26,7 @@ class Limit:
 
     def admit(self, item: Any, key: Any) -> bool:
         """Whether the record may be stored. If so, it takes a place."""
-        if self.most == math.inf or not isinstance(item, self._counted):
+        if self.most == math.inf or not isinstance(item, self.counted):
             return True
         if self.room > 0:
             self._admitted.add(hash(repr(key)))
@@ -57,6 +56,9 @@ class Run:
     #: Its pages a second, lately.
     rate: float = 0
     _published: Counter[str] = field(default_factory=Counter)
+
+    def following(self) -> "Run":
+        return Run(Limit(self.limit.most, self.limit.counted), is_first=False)
 
     def fail(self, error: Fatal) -> bool:
         """Note the error. Returns False if the run had failed already."""

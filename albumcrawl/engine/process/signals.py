@@ -7,8 +7,8 @@ run_began = object()
 run_ended = object()
 #: A lane was paused. Argument: `pause`.
 paused = object()
-#: A host gave its first page of the run, or its first after a pause. Argument: `host`.
-host_answered = object()
+#: A host gave its first page after a pause. Argument: `host`.
+host_recovered = object()
 #: Workers were found dead, and their pages were taken back. Argument: `workers`.
 workers_died = object()
 #: Another worker, or an earlier run in this pass, has shared cookies. Argument: `cookies`.

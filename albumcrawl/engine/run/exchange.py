@@ -12,7 +12,7 @@ from typing import NamedTuple
 from scrapy import Request
 
 from albumcrawl.engine.crawl.crawl import Crawl
-from albumcrawl.engine.frontier.lease import Batch, Pause
+from albumcrawl.engine.frontier.lease import Batch, Pause, SickHost
 from albumcrawl.engine.frontier.member import Joined, Member
 from albumcrawl.engine.frontier.proxies import read_proxies
 from albumcrawl.engine.page import Page
@@ -64,6 +64,7 @@ class Exchange:
         #: The pool's URLs by name, as last seen.
         self.proxies: dict[str, str] = {}
         self._cookies_number = 0
+        self._guessed_again: set[str] = set()
         self._sent: set[str | bytes] = set()
         self._sent_while: object = None
         self._next_beat = self._reclaim_after = 0.0
@@ -96,6 +97,7 @@ class Exchange:
             crawl.begin_pass(hooks.rerun, joined.blank, links)
             crawl.frontier.set_ready(joined.pass_id)
         self._sent.clear()
+        self._guessed_again.clear()
         return joined
 
     def _fill_pool(self, starting: bool) -> None:
@@ -112,12 +114,21 @@ class Exchange:
     def _pages(self, links: Iterable[Links | Request]) -> Iterator[Page]:
         return (page for wanted in links for page in pages_of(wanted, self._policy))
 
-    def look_further(self, sick_hosts: Collection[str]) -> bool:
-        """Queue what was kept for the end of the pass. False if the database is another."""
-        if not self.crawl.count_write():
+    def look_further(self, sick: Sequence[SickHost], misleading: set[str]) -> bool:
+        """Queue what was kept for the end of the pass. False if the database is another.
+
+        The `sick` hosts are recorded, for `status` and the report. The guesses on `misleading`
+        ones are made again, once in a pass.
+        """
+        crawl, hosts = self.crawl, {each.host for each in sick}
+        if not crawl.count_write():
             return False
-        if not (self.crawl.queue_leftovers(self._hooks.rerun, sick_hosts) or sick_hosts):
-            self.crawl.queue(self._pages(self._hooks.last_resort()))
+        crawl.record.update(sick_hosts=[{"host": s.host, "reason": s.reason} for s in sick])
+        for host in misleading - hosts - self._guessed_again:
+            crawl.guess_again(host)
+            self._guessed_again.add(host)
+        if not (crawl.queue_leftovers(self._hooks.rerun, hosts) or sick):
+            crawl.queue(self._pages(self._hooks.last_resort()))
         return True
 
     def leave(self, *outboxes: Outbox) -> None:

@@ -2,89 +2,84 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from scrapy import signals as scrapy_signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import DontCloseSpider
 
+from albumcrawl.config import Config
 from albumcrawl.engine.frontier.lease import Batch
 from albumcrawl.engine.pages.holdings import Holdings
 from albumcrawl.engine.process import internals, signals
 from albumcrawl.engine.process.lifetime import Lifetime
-from albumcrawl.engine.process.run import Run
 from albumcrawl.engine.run import messages
 from albumcrawl.engine.run.exchange import Exchange
 from albumcrawl.engine.run.pushed import LOOK_SECONDS, Pushed
 from albumcrawl.engine.run.seeds import Seeds
-from albumcrawl.engine.run.sick import SickHosts
 from albumcrawl.engine.run.summary import Summary
 from albumcrawl.engine.run.turns import POLL_SECONDS, Turns
 
 
+@dataclass(eq=False)
 class Loop:
-    def __init__(
-        self,
-        crawler: Crawler,
-        holdings: Holdings,
-        exchange: Exchange,
-        turns: Turns,
-        seeds: Seeds,
-        pushed: Pushed | None,
-        sick: SickHosts,
-        summary: Summary,
-        lifetime: Lifetime,
-        next_run: Callable[[], Run],
-    ) -> None:
-        self._crawler, self._holdings, self._exchange = crawler, holdings, exchange
-        self._turns, self._seeds, self._pushed, self._sick = turns, seeds, pushed, sick
-        self._summary, self._lifetime, self._next_run = summary, lifetime, next_run
-        self._config, self._pass_id = exchange.crawl.config, ""
+    crawler: Crawler
+    config: Config
+    exchange: Exchange
+    turns: Turns
+    seeds: Seeds
+    pushed: Pushed | None
+    summary: Summary
+    holdings: Holdings
+    lifetime: Lifetime
+
+    def __post_init__(self) -> None:
+        self._pass_id = ""
         self._task: asyncio.Task[None] | None = None
         #: Nothing is pending anywhere; and Scrapy's `spider_idle` has since added nothing.
         self._is_drained = self._was_idle = False
-        crawler.signals.connect(self._idle, scrapy_signals.spider_idle)
+        self.crawler.signals.connect(self._idle, scrapy_signals.spider_idle)
 
     @property
     def is_idle(self) -> bool:
-        return self._is_drained and not (self._holdings.outbox or self._turns.sending)
+        return self._is_drained and self.turns.is_settled
 
     def start(self) -> None:
-        self._task = self._task or self._lifetime.spawn(self._run())
+        self._task = self._task or self.lifetime.spawn(self._run())
 
     async def stop(self) -> None:
         """Leave the crawl, and end the run."""
-        self._holdings.news.set()
+        self.holdings.news.set()
         if self._task:
             await self._task
-            outboxes = self._turns.sending, self._holdings.outbox
-            await asyncio.to_thread(self._exchange.leave, *outboxes)
+            outboxes = self.turns.sending, self.holdings.outbox
+            await asyncio.to_thread(self.exchange.leave, *outboxes)
         await self._finish_run()
 
     def _idle(self) -> None:
         self._was_idle = True
-        self._holdings.news.set()
-        if self._lifetime.repeats or self._config.FRONTIER_WAIT:
+        self.holdings.news.set()
+        if self.lifetime.repeats or self.config.FRONTIER_WAIT:
             raise DontCloseSpider
 
     async def _run(self) -> None:
-        lifetime = self._lifetime
+        lifetime = self.lifetime
         while not lifetime.is_stopping:
             with lifetime.failing_on_errors():
                 await self._run_pass()
             if lifetime.repeats and not lifetime.is_stopping:
                 await self._wait_for_the_next_pass()
             if not lifetime.is_stopping:
-                lifetime.run = self._next_run()
+                lifetime.run = lifetime.run.following()
 
     async def _run_pass(self) -> None:
-        lifetime, holdings, has_looked_further = self._lifetime, self._holdings, False
+        lifetime, holdings, has_looked_further = self.lifetime, self.holdings, False
         await self._join(after=None if lifetime.run.is_first else self._pass_id)
         while not lifetime.is_run_ending:
-            if self._pushed and self._turns.room():
-                await self._pushed.accept(is_busy=bool(holdings.visits))
-            batch = await self._turns.take()
+            if self.pushed and self.turns.room():
+                await self.pushed.accept(is_busy=bool(holdings.visits))
+            batch = await self.turns.take()
             is_another_pass = batch is None or batch.pass_id != self._pass_id
             if is_another_pass and lifetime.repeats and has_looked_further:
                 lifetime.end_run("finished")  # another worker has begun the next one
@@ -94,74 +89,84 @@ class Loop:
                 lifetime.end_run("limit")
             elif self._has_work(batch):
                 has_looked_further = self._is_drained = self._was_idle = False
-                await self._turns.rest_after(batch)
+                await self.turns.rest_after(batch)
             elif not has_looked_further:
-                sick = [each.host for each in batch.sick]
-                has_looked_further = await lifetime.call_store(self._exchange.look_further, sick)
+                look, misleading = self.exchange.look_further, set(holdings.misleading_hosts)
+                has_looked_further = await lifetime.call_store(look, batch.sick, misleading)
                 holdings.has_database_changed = not has_looked_further
             else:
                 await self._wait_for_an_end(batch)
 
     async def _join(self, after: str | None = None) -> None:
         """Join the pass: at its start, or again after Redis or MongoDB has lost it."""
-        holdings, run = self._holdings, self._lifetime.run
+        holdings, run = self.holdings, self.lifetime.run
         if holdings.has_database_changed:
             holdings.forget_old_database()
         self._is_drained = self._was_idle = False
         is_starting = run.is_first and not run.has_joined
-        joined = await self._lifetime.call_store(self._exchange.join, is_starting, after)
+        joined = await self.lifetime.call_store(self.exchange.join, is_starting, after)
         self._pass_id = joined.pass_id
         holdings.batch = Batch(pending=joined.pending, pass_id=joined.pass_id)
         if not run.has_joined:
+            holdings.misleading_hosts.clear()
             run.has_joined, run.start = True, datetime.fromtimestamp(joined.now / 1000, UTC)
             if is_starting:
                 messages.joined(joined)
-            await self._crawler.signals.send_catch_log_async(signals.run_began)
-        await self._seeds.read()
+            await self.crawler.signals.send_catch_log_async(signals.run_began)
+        await self.seeds.read()
 
     def _has_work(self, batch: Batch) -> bool:
         """Whether any page is left, other than those of sick hosts."""
-        holdings = self._holdings
+        holdings = self.holdings
         has_pages = (batch.pending or batch.leased or holdings.visits) and not batch.sick
-        return bool(has_pages or holdings.outbox or self._seeds.are_coming)
+        is_settled = self.turns.is_settled or (batch.sick and not holdings.outbox)
+        return bool(has_pages or self.seeds.are_coming or not is_settled)
 
     async def _wait_for_an_end(self, batch: Batch) -> None:
         """Nothing is left but sick hosts' pages, if any. End the run if that is due."""
-        await self._sick.review(batch)
         if batch.sick:
-            self._is_drained = False
-            await self._turns.rest_after(batch)
-        elif self._lifetime.repeats and self._was_idle:
-            self._lifetime.end_run("finished")
+            await self._wait_for_the_sick(batch)
+        elif self.lifetime.repeats and self._was_idle:
+            self.lifetime.end_run("finished")
         else:
-            if not self._is_drained or self._lifetime.repeats:
+            if not self._is_drained or self.lifetime.repeats:
                 self._is_drained = True
-                internals.wake(self._crawler)  # Scrapy closes the spider, unless it is kept open
-            await self._turns.rest(LOOK_SECONDS if self._pushed else POLL_SECONDS)
+                internals.wake(self.crawler)  # Scrapy closes the spider, unless it is kept open
+            await self.turns.rest(LOOK_SECONDS if self.pushed else POLL_SECONDS)
+
+    async def _wait_for_the_sick(self, batch: Batch) -> None:
+        """Wait until the next pass is due, or else until the hosts have used up their tries."""
+        lifetime, self._is_drained = self.lifetime, False
+        if lifetime.repeats and batch.age >= self.config.REPEAT_EVERY:
+            lifetime.end_run("finished")
+        elif not lifetime.repeats and all(each.is_halted for each in batch.sick):
+            lifetime.fail(messages.halted(batch.sick, lifetime.run, self.config))
+        else:
+            await self.turns.rest_after(batch)
 
     async def _wait_for_the_next_pass(self) -> None:
         """Let the pages in flight end, and stay signed on until the next pass is due."""
-        lifetime, holdings = self._lifetime, self._holdings
-        due = time.monotonic() + self._config.REPEAT_EVERY - holdings.batch.age
-        self._seeds.stop_reading()
+        lifetime, holdings = self.lifetime, self.holdings
+        due = time.monotonic() + self.config.REPEAT_EVERY - holdings.batch.age
+        self.seeds.stop_reading()
         holdings.drop_unbegun()
-        await self._turns.take()
+        await self.turns.take()
         # A sick host's probe may hang for long, so it may end in the next pass.
         while not (lifetime.is_stopping or all(v.lease.probe for v in holdings.visits.values())):
-            await self._turns.rest(POLL_SECONDS)
-            await self._turns.take()
+            await self.turns.rest(POLL_SECONDS)
+            await self.turns.take()
         await self._finish_run()
         while not lifetime.is_stopping and holdings.batch.pass_id == self._pass_id:
             if (left := due - time.monotonic()) <= 0:
                 break
-            await self._turns.rest(min(left, 1))
-            await self._turns.take()
+            await self.turns.rest(min(left, 1))
+            await self.turns.take()
 
     async def _finish_run(self) -> None:
-        run = self._lifetime.run
+        run = self.lifetime.run
         if not run.is_over:
-            await asyncio.to_thread(self._summary.give, self._holdings.batch)
+            await asyncio.to_thread(self.summary.give, self.holdings.batch)
             run.is_over = True
-            run.publish(self._crawler.stats)
-            self._lifetime.tell_error()
-            await self._crawler.signals.send_catch_log_async(signals.run_ended)
+            run.publish(self.crawler.stats)
+            self.lifetime.tell_error()
+            await self.crawler.signals.send_catch_log_async(signals.run_ended)

@@ -3,7 +3,7 @@
 import asyncio
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from scrapy import Request
@@ -52,64 +52,60 @@ def _note_failure(stats: StatsCollector, visit: Visit) -> None:
         stats.set_value("reparse/first_failure", f"{visit.page.public_url}: {visit.error}")
 
 
+@dataclass(eq=False)
 class Replay:
     """Supplies a worker with the archive's pages."""
 
     is_idle = False
 
-    def __init__(
-        self,
-        crawler: Crawler,
-        files: Sequence[Path],
-        crawl: Crawl,
-        hooks: FrontierSpider,
-        holdings: Holdings,
-        lifetime: Lifetime,
-    ) -> None:
-        self._crawler, self._files, self._crawl, self._hooks = crawler, files, crawl, hooks
-        self._holdings, self._lifetime = holdings, lifetime
-        self._task: asyncio.Task[None] | None = None
+    crawler: Crawler
+    files: Sequence[Path]
+    crawl: Crawl
+    hooks: FrontierSpider
+    holdings: Holdings
+    lifetime: Lifetime
+    _task: asyncio.Task[None] | None = None
 
     def start(self) -> None:
-        self._task = self._task or self._lifetime.spawn(self._run())
+        self._task = self._task or self.lifetime.spawn(self._run())
 
     async def stop(self) -> None:
-        self._lifetime.run.publish(self._crawler.stats)
-        self._lifetime.tell_error()
+        self.lifetime.run.publish(self.crawler.stats)
+        self.lifetime.tell_error()
 
     def _batches(self) -> Iterator[Sequence[Capture]]:
         """The pages in batches, pass by pass, so that no batch holds a page twice."""
-        captures = (capture for path in self._files for capture in archive.read(path))
+        captures = (capture for path in self.files for capture in archive.read(path))
         for pass_id, of_one_pass in itertools.groupby(captures, lambda capture: capture.pass_id):
-            self._hooks.pass_id, self._hooks.notes = pass_id, Notes()
+            self.hooks.pass_id, self.hooks.notes = pass_id, Notes()
             yield from chunks(of_one_pass, BATCH)
 
     async def _run(self) -> None:
-        holdings, stats, ids = self._holdings, self._crawler.stats, itertools.count(1)
+        holdings, stats, ids = self.holdings, self.crawler.stats, itertools.count(1)
         for captures in self._batches():
             for capture in captures:
                 page = replace(capture.page, said=DOUBTFUL_ITEMS)  # it needs no second answer
                 lease = Lease(next(ids), page, round(capture.seen.timestamp() * 1000))
                 holdings.accept([lease])
                 holdings.visits[lease.id].raw = capture.raw
-            internals.wake(self._crawler)
+            internals.wake(self.crawler)
             while holdings.visits:
-                if self._lifetime.is_stopping:
+                if self.lifetime.is_stopping:
                     return
                 await asyncio.sleep(0.01)
             links, holdings.outbox = holdings.outbox.links, Outbox()
             stats.inc_value("reparse/pages", len(captures))
-            stats.inc_value("reparse/links", await self._lifetime.call_store(self._queue, links))
-        self._lifetime.close("finished")
+            stats.inc_value("reparse/links", await self.lifetime.call_store(self._queue, links))
+        self.lifetime.close("finished")
 
     def _queue(self, links: list[Page]) -> int:
         """Queue the new links. With no frontier, the next run finds them by itself."""
-        if not self._crawl.frontier.overview().ready:
+        if not self.crawl.frontier.overview().ready:
             return 0
         links = [page for page in links if not page.force]
-        if self._hooks.rerun is not Rerun.CONTINUE:
-            links = self._crawl.ledger.without_rows(links)
-        return self._crawl.queue(links)
+        if self.hooks.rerun is not Rerun.CONTINUE:
+            links = self.crawl.ledger.without_rows(links)
+        return self.crawl.queue(links)
 
 
 class ArchiveHandler(BaseDownloadHandler):

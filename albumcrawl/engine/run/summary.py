@@ -73,7 +73,7 @@ class Summary:
         ledger, hooks = self._crawl.ledger, self._hooks
         this_pass = {} if hooks.rerun is Rerun.CONTINUE else {"pass": ledger.pass_id}
         answered = this_pass | {"status": {"$gte": 200, "$lt": 300}}
-        read = {"$or": [{"state": State.DONE}, {"state": State.SKIPPED, "size": {"$gt": 0}}]}
+        read = {"$or": [{"state": State.DONE}, {"state": State.SKIPPED, "size": {"$ne": None}}]}
         if run.total("stored") or ledger.first(answered | read):
             return
         roams = self._policy.reads_content and hooks.owns_seeds and not hooks.own_hosts
@@ -123,10 +123,12 @@ class Summary:
 
     def _record_sources(self, run: Run, batch: Batch) -> None:
         """Record the sources' health. A pass that was cut short says nothing of the unreached."""
-        if sources := self._sites.sources:
-            sick = {each.host: each.reason for each in batch.sick}
-            self._crawl.sources.end_pass(
-                {key: name for key, (name, _) in sources.items()},
-                {key: sick[host] for key, (_, host) in sources.items() if host in sick},
-                is_whole=run.reason == "finished" or any(each.is_halted for each in batch.sick),
-            )
+        if not (sources := self._sites.sources):
+            return
+        sick = {each.host: each.reason for each in batch.sick}
+        errors = {key: sick[host] for key, (_, host) in sources.items() if host in sick}
+        is_halted = any(each.is_halted for each in batch.sick)
+        names = {key: name for key, (name, _) in sources.items()}
+        self._crawl.sources.end_pass(names, errors, is_whole=is_halted or run.reason == "finished")
+        if is_halted and len(errors) < len(sources):  # the next run must read the others again
+            self._crawl.frontier.close_pass()

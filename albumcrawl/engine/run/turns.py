@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from scrapy.crawler import Crawler
 
@@ -33,26 +34,29 @@ MAX_HELD = 500
 MAX_UNSTORED = 200
 
 
+@dataclass(eq=False)
 class Turns:
-    def __init__(
-        self,
-        crawler: Crawler,
-        plan: Plan,
-        sites: Sites,
-        holdings: Holdings,
-        judge: Judge,
-        exchange: Exchange,
-        lifetime: Lifetime,
-    ) -> None:
-        self._crawler, self._plan, self._sites, self._holdings = crawler, plan, sites, holdings
-        self._judge, self._exchange, self._lifetime = judge, exchange, lifetime
-        self._window, self._least_gap = Window(crawler, plan.slots), min(plan.pace.all_gaps)
+    crawler: Crawler
+    plan: Plan
+    exchange: Exchange
+    judge: Judge
+    sites: Sites
+    holdings: Holdings
+    lifetime: Lifetime
+
+    def __post_init__(self) -> None:
+        self._window = Window(self.crawler, self.plan.slots)
         #: The outbox of the turn that is under way.
         self.sending = Outbox()
 
+    @property
+    def is_settled(self) -> bool:
+        """Whether the frontier has heard all our news, and no lane is in doubt."""
+        return not (self.holdings.outbox or self.sending or self.judge.doubted_hosts)
+
     def room(self) -> int:
         """How many more pages the worker can take now."""
-        holdings, run = self._holdings, self._lifetime.run
+        holdings, run = self.holdings, self.lifetime.run
         unstored = sum(len(visit.output.items) for visit in holdings.storing)
         if holdings.lone or run.reason or unstored >= MAX_UNSTORED:
             return 0
@@ -61,11 +65,11 @@ class Turns:
 
     async def take(self) -> Batch | None:
         """Send the outbox, and take pages. None if the pass must be joined again."""
-        holdings, wish = self._holdings, self._wish()
+        holdings, wish = self.holdings, self._wish()
         were_busy = self._busy_hosts()
         holdings.news.clear()
         self.sending, holdings.outbox = holdings.outbox, Outbox()
-        batch = await self._lifetime.call_store(self._exchange.turn, self.sending, wish)
+        batch = await self.lifetime.call_store(self.exchange.turn, self.sending, wish)
         self._tell_the_news()
         if batch is None:
             return None
@@ -73,52 +77,50 @@ class Turns:
         holdings.accept(batch.leases)
         holdings.expects_more = bool(batch.pending and self.room())
         if holdings.ready:
-            internals.wake(self._crawler)
-        if self._lifetime.is_run_ending:
-            self._judge.release_all()
-        elif self._judge.doubted_hosts:
+            internals.wake(self.crawler)
+        if self.lifetime.is_run_ending:
+            self.judge.release_all()
+        elif self.judge.doubted_hosts:
             is_stalled = not (wish.pages or holdings.active or holdings.storing)
             dry = wish.awaited_hosts if is_stalled else batch.dry
-            self._judge.review(dry, were_busy | self._busy_hosts())
+            self.judge.review(dry, were_busy | self._busy_hosts())
         return batch
 
     def _busy_hosts(self) -> set[str]:
         """The hosts that have pages in flight, or pages that the frontier has yet to hear of."""
-        holdings = self._holdings
-        if not self._judge.doubted_hosts:
+        holdings = self.holdings
+        if not self.judge.doubted_hosts:
             return set()
         pages = [*(visit.page for visit in holdings.active), *holdings.outbox.links]
         return {page.host for page in pages}
 
     def _wish(self) -> Wish:
-        plan, active = self._plan, self._holdings.active
+        plan, active = self.plan, self.holdings.active
         busy = Counter(visit.page.host for visit in active)
         # Once half the slots are busy, slow hosts must leave the rest to others.
         is_crowded = len(active) > plan.slots / 2 and len(busy) > 1
         per_host = min(plan.slots_per_host, 2) if is_crowded else plan.slots_per_host
-        busy.update(dict.fromkeys(self._judge.hosts_on_hold, per_host))
-        held, rate = list(self._holdings.visits), self._lifetime.run.rate
-        return Wish(held, self.room(), busy, per_host, self._judge.doubted_hosts, rate)
+        busy.update(dict.fromkeys(self.judge.hosts_on_hold, per_host))
+        held, rate = list(self.holdings.visits), self.lifetime.run.rate
+        return Wish(held, self.room(), busy, per_host, self.judge.doubted_hosts, rate)
 
     def _tell_the_news(self) -> None:
-        news, self._exchange.news = self._exchange.news, News()
-        send, config = self._crawler.signals.send_catch_log, self._plan.config
+        news, self.exchange.news = self.exchange.news, News()
+        send, config = self.crawler.signals.send_catch_log, self.plan.config
         for pause in news.pauses:
-            messages.paused(
-                pause, self._sites.is_main(pause.host or ""), self._lifetime.run, config
-            )
+            messages.paused(pause, self.sites.is_main(pause.host or ""), self.lifetime.run, config)
             send(signals.paused, pause=pause)
         if news.died:
             send(signals.workers_died, workers=news.died)
         if news.cookies:
             send(signals.cookies_shared, cookies=news.cookies)
         if news.stranded:
-            is_pooled = self._exchange.member.pooled
-            self._lifetime.fail(messages.stranded(news.stranded, is_pooled, config))
+            is_pooled = self.exchange.member.pooled
+            self.lifetime.fail(messages.stranded(news.stranded, is_pooled, config))
 
     async def rest_after(self, batch: Batch) -> None:
         """Wait until a page is due, or there is news. One turn for many pages costs far less."""
-        holdings, gap, began = self._holdings, self._least_gap, time.monotonic()
+        holdings, gap, began = self.holdings, min(self.plan.pace.all_gaps), time.monotonic()
         busy, due = len(holdings.active), began + min(batch.wait, POLL_SECONDS)
         if gap and self.room():
             if len({lease.page.host for lease in batch.leases}) >= CROWD:
@@ -134,8 +136,8 @@ class Turns:
 
     async def _gather(self, due: float, is_worth_it: Callable[[], bool]) -> None:
         """Let news collect until `due`. A report on a lane goes at once."""
-        holdings = self._holdings
-        while is_worth_it() and not (holdings.outbox.reports or self._lifetime.is_stopping):
+        holdings = self.holdings
+        while is_worth_it() and not (holdings.outbox.reports or self.lifetime.is_stopping):
             holdings.news.clear()
             if (left := due - time.monotonic()) <= 0:
                 break
@@ -143,6 +145,6 @@ class Turns:
 
     async def rest(self, seconds: float) -> None:
         """Wait so long, or until there is news."""
-        timer = asyncio.get_running_loop().call_later(seconds, self._holdings.news.set)
-        await self._holdings.news.wait()
+        timer = asyncio.get_running_loop().call_later(seconds, self.holdings.news.set)
+        await self.holdings.news.wait()
         timer.cancel()

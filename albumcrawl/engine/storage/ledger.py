@@ -36,8 +36,8 @@ class Outcome:
     #: Where the page redirects.
     location: str | None = None
     items: int = 0
-    #: The length of its body.
-    size: int = 0
+    #: The length of its body, if that reached the spider.
+    size: int | None = None
     #: Set if the page is left open: later passes ask for it again.
     proof: Proof | None = None
 

@@ -13,7 +13,7 @@ from albumcrawl.parsers.articles.page import Lead, Page
 from albumcrawl.utils import urls
 
 NO_ARTICLE = "not an article"
-#: A page that says that it is gone has no date, and at most so many characters of text.
+#: A page that says that it is gone has at most so many characters of text.
 MAX_APOLOGY = 200
 _TERM = re.compile(r"(?m)^\w.{1,38}$")
 
@@ -33,8 +33,8 @@ def parse(
         return _article(page, now, lead, is_later_part, models)
     with suppress(NoItem):  # an article may be about something that was deleted
         found = _article(page, now, Lead(), False, models)
-        is_expected = leads.is_a_lead(lead.title) and leads.holds(found.title, lead.title)
-        if is_expected or found.published or len(found.text) > MAX_APOLOGY:
+        is_news = found.published and not refusals.is_an_apology(page.title)
+        if is_news or len(found.text) > MAX_APOLOGY or leads.agrees(found, page, lead.title):
             return _article(page, now, lead, is_later_part, models)
     raise Gone("the page says that it does not exist")
 

@@ -2,6 +2,7 @@
 
 import re
 
+from albumcrawl.parsers.articles import cues
 from albumcrawl.parsers.articles.items import Article
 from albumcrawl.parsers.articles.page import Page
 from albumcrawl.utils import grams
@@ -60,9 +61,13 @@ def shown_text(page: Page) -> str:
 
 def agrees(article: Article, page: Page, lead: str | None) -> bool:
     """Whether a good part of the lead is in the article's own headline or text."""
-    # An article that shows no headline is given its lead for one.
-    is_borrowed = holds(article.title, lead) and not holds(shown_text(page), lead)
-    return not is_borrowed and holds(f"{article.title}\n{article.text}", lead)
+    if not is_a_lead(lead):  # too short to be looked for in a text
+        letters = cues.letters(lead or "") if _own_words(lead) else ""
+        is_held = len(letters) >= LEAD_WORDS and letters in cues.letters(article.title)
+    else:
+        is_held = holds(f"{article.title}\n{article.text}", lead)
+    # An article that shows no headline is given its lead for one, so look at the page too.
+    return is_held and holds(shown_text(page), lead)
 
 
 def is_slight(article: Article) -> bool:

@@ -59,7 +59,7 @@ class Notices:
     async def trust(self, article: Article, page: Page, lead: str | None, asked: str) -> Trust:
         """How far to trust the article at the address `asked`. Raises `NoItem` if not at all."""
         name = digest(urls.netloc(article.url), _VARIABLE.sub("", article.title))
-        if leads.agrees(article, page, lead) and leads.is_a_lead(lead):
+        if leads.agrees(article, page, lead):
             await self._notes.add("agreed", [digest(name, article.text)])
             return Trust.FULL
         stored = await asyncio.to_thread(self._stored, article)

@@ -41,7 +41,7 @@ if not pass or (fresh and not resumes and args.rerun ~= 'continue') then
     call('UNLINK', prefix .. 'notes:' .. name)
   end
   for _, name in ipairs({
-    'seen', 'claims', 'distances', 'spent', 'notes', 'begun', 'answered', 'cookies'}) do
+    'seen', 'claims', 'distances', 'spent', 'notes', 'begun', 'cookies'}) do
     call('UNLINK', prefix .. name)
   end
   call('HDEL', state, 'bloom_bits', 'bloom_hashes', 'bloom_shards')

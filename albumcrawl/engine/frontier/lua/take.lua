@@ -99,7 +99,7 @@ local function serve(host, most)
   if lane and lane.doubt and tonumber(priority) == RETRY then priority = second or priority end
   local one_by_one = not dead and (pace or pooled or lane.doubt)
   local known = call('SISMEMBER', prefix .. 'answered', host) == 1 or nil
-  if not known then call('SADD', prefix .. 'begun', host) end
+  call('SADD', prefix .. 'begun', host)
   local used, next_due = 0, now
 
   for _, entry in ipairs(call('LRANGE', queue(host, priority), 0, one_by_one and 0 or most - 1)) do
