@@ -44,7 +44,10 @@ TELNETCONSOLE_ENABLED = False
 REMOTE_CONTROL_ENABLED = False
 
 LOG_LEVEL = "WARNING"
+# Two of Scrapy's checks for mistakes in spiders, which cost time on every page.
 WARN_ON_GENERATOR_RETURN_VALUE = False
+SPIDER_MIDDLEWARES = {"scrapy.spidermiddlewares.metacopy.MetaCopyDetectionMiddleware": None}
+
 FEED_EXPORT_ENCODING = "utf-8"
 FEED_EXPORTERS = {
     **dict.fromkeys(["jsonl", "jsonlines", "jl"], "albumcrawl.output.exporters.JsonLines"),

@@ -3,7 +3,7 @@
 There is one rule. A bad answer is held until the host has since given good news, and then it
 counts. Bad news is final once it has counted twice, with a delay between the two answers.
 If no good news comes, a control is fetched. If two controls are bad, the lane pauses, and the
-held pages are pending again. A missed guess ends at once, but the lane remembers it in the same
+held pages are pending again. A missed guess ends at once, but the latest is remembered in the same
 way, so that an outage among guesses is noticed.
 """
 
@@ -44,6 +44,11 @@ class Held:
     #: The usual signs that it lacks, and that no later page has given yet.
     lacks: frozenset[str]
 
+    @property
+    def is_pending(self) -> bool:
+        """Whether its page waits for a verdict. A missed guess has had one."""
+        return self.bad.times > 0
+
 
 @dataclass(slots=True)
 class Check:
@@ -76,7 +81,7 @@ class Lane:
 
     @property
     def _has_streak(self) -> bool:
-        return sum(held.bad.times > 0 for held in self._held) >= STREAK
+        return sum(held.is_pending for held in self._held) >= STREAK
 
     def hear(self, answer: Answer, now: float) -> list[Step]:
         """Take the answer of a page."""
@@ -86,8 +91,11 @@ class Lane:
         if GOOD in answer.gave:
             steps += self._vouch(answer, now)
         if answer.bad:
-            self._held.append(Held(answer, answer.bad, now, answer.bad.lacks))
-            return steps if answer.bad.times else [*steps, Accept(answer)]
+            held = Held(answer, answer.bad, now, answer.bad.lacks)
+            if held.is_pending:
+                self._held.append(held)
+                return steps
+            self._held = [*(each for each in self._held if each.is_pending), held]
         if answer.is_probe and answer.gave:
             steps.append(Resume(answer))
         return [*steps, Accept(answer)]
@@ -130,7 +138,7 @@ class Lane:
     def release(self) -> list[Step]:
         """Make all held pages pending again, as if they had not answered."""
         held, self._held = self._held, []
-        steps: list[Step] = [AskAgain(each.answer) for each in held if each.bad.times]
+        steps: list[Step] = [AskAgain(each.answer) for each in held if each.is_pending]
         return steps if len(steps) == len(held) else [*steps, GuessAgain()]
 
     def drop_check(self) -> list[Step]:
@@ -192,7 +200,7 @@ class Lane:
         if counted:
             self._held = [held for held in self._held if held not in counted]
         steps: list[Step] = []
-        for held in (each for each in counted if each.bad.times):
+        for held in (each for each in counted if each.is_pending):
             if _is_final(held.answer, held.bad):
                 steps.append(Accept(held.answer, is_vouched_for))
             else:

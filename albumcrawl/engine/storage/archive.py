@@ -1,7 +1,5 @@
 """Item pages as WARC files, so that they can be parsed again with no network."""
 
-import base64
-import hashlib
 import logging
 import os
 import uuid
@@ -129,7 +127,7 @@ class Archive:
 
 
 def _record(capture: Capture, request: str) -> bytes:
-    """One gzip member. Written by hand, as warcio's writer costs more than fetching the page."""
+    """One gzip member, with its own checksum. warcio's writer costs more than the fetch."""
     status, headers, body = capture.raw.dated(capture.seen)
     names = dict(headers)
     lines = [f"HTTP/1.1 {status} {status_texts.get(status, '')}".encode()]
@@ -141,7 +139,6 @@ def _record(capture: Capture, request: str) -> bytes:
         f"WARC-Record-ID: <urn:uuid:{uuid.uuid4()}>\r\n"
         f"WARC-Date: {capture.seen.isoformat(timespec='milliseconds')[:23]}Z\r\n"
         f"WARC-Target-URI: {capture.page.url}\r\n"
-        f"WARC-Block-Digest: sha1:{base64.b32encode(hashlib.sha1(block).digest()).decode()}\r\n"
         f"Albumcrawl-Crawl: {capture.crawl_id}\r\n"
         f"Albumcrawl-Pass: {capture.pass_id}\r\n"
         f"Albumcrawl-Request: {request}\r\n"

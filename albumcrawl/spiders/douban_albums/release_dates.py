@@ -3,12 +3,14 @@
 import re
 import unicodedata
 from datetime import date
+from functools import lru_cache
 
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
 _MONTH_NAME = re.compile(rf"(?<![a-z])({'|'.join(_MONTHS)})[a-z]*")
 _COMPACT = re.compile(r"\b((?:19|20)\d\d)(\d\d)(\d\d)?\b")
 
 
+@lru_cache(maxsize=4096)  # many albums share a date
 def normalise(text: str) -> str | None:
     """`2004`, `2004-04` or `2004-04-26`: as much as the text says beyond doubt."""
     text = _COMPACT.sub(r"\1-\2-\3", unicodedata.normalize("NFKC", text).lower())
