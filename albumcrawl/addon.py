@@ -16,11 +16,15 @@ from albumcrawl.engine import wiring
 from albumcrawl.engine.frontier.connection import is_scrapy_redis_project
 from albumcrawl.engine.process import internals
 from albumcrawl.engine.process.lifetime import Exit
+from albumcrawl.engine.process.policy import Policy
 from albumcrawl.engine.run import checks, pushed, reparse
 from albumcrawl.errors import BadInput, Fatal
+from albumcrawl.middlewares.gate import Gate
+from albumcrawl.middlewares.identity import Identity
+from albumcrawl.middlewares.render import Render, find_browser
 from albumcrawl.output import notify
 from albumcrawl.output.alerts import Alerts
-from albumcrawl.spiders.common.gate import Gate
+from albumcrawl.output.progress import Progress
 
 logger = logging.getLogger(__name__)
 _OURS, _SCRAPYS = wiring.__name__, "scrapy.downloadermiddlewares"
@@ -38,7 +42,7 @@ _RETRY, _ROBOTS = f"{_SCRAPYS}.retry.RetryMiddleware", f"{_SCRAPYS}.robotstxt.Ro
 #: Those that only make sense on the way to a site. Responses pass through from the bottom up.
 _NETWORK_MIDDLEWARES = {
     f"{_OURS}.backoff": 60,
-    f"{_OURS}.render": 200,
+    f"{__name__}.render": 200,
     f"{__name__}.gate": 595,
     f"{_OURS}.conditional": 620,
     f"{_OURS}.route": 740,
@@ -47,15 +51,16 @@ _NETWORK_MIDDLEWARES = {
 _LOOKING = {f"scrapy.commands.{name}" for name in ("bench", "check", "fetch", "parse", "shell")}
 
 
-@wiring.component
-def gate(parts: wiring.Parts) -> Gate | None:
-    return Gate(parts.crawler) if parts.hooks.gated else None
+gate = wiring.component(lambda p: Gate(p.crawler) if p.hooks.gated else None)
+identity = wiring.component(lambda p: Identity(p.crawler, p.hooks, p.config))
+render = wiring.component(lambda p: Render(p.crawler, p.config) if p.hooks.render else None)
+progress = wiring.component(lambda p: Progress(p.crawler, p.crawl, p.holdings, p.lifetime))
 
 
 @wiring.component
-def alerts(parts: wiring.Parts) -> Alerts | None:
-    is_on = parts.config.ALERT_URL
-    return Alerts(parts.crawler, parts.crawl, parts.sites, parts.lifetime) if is_on else None
+def alerts(p: wiring.Parts) -> Alerts | None:
+    is_on = p.config.ALERT_URL
+    return Alerts(p.crawler, p.crawl, p.sites, p.lifetime) if is_on else None
 
 
 class Addon:
@@ -75,6 +80,8 @@ class Addon:
         try:
             config = Config.from_settings(settings)
             checks.check_input(self.crawler, config)
+            if Policy.of(self.crawler).hooks.render:
+                find_browser(config)
             if config.ALERT_URL and not notify.services(config.ALERT_URL):
                 raise BadInput("ALERT_URL is no Apprise URL, such as json://host/path.")
         except Fatal as error:
@@ -141,7 +148,7 @@ def _add_what_needs_no_server(settings: BaseSettings, config: Config) -> None:
     settings.set("ROBOTSTXT_OBEY", config.ROBOTSTXT_OBEY, _HIGHEST)
     for scrapys, ours in _SUBCLASSES.items():
         _replace(settings, scrapys, ours)
-    _add(settings, "DOWNLOADER_MIDDLEWARES", {f"{_OURS}.identity": 450})
+    _add(settings, "DOWNLOADER_MIDDLEWARES", {f"{__name__}.identity": 450})
     _add(settings, "SPIDER_MIDDLEWARES", {f"{_OURS}.links": 1100})
     _add_handler(settings, f"{_OURS}.handler")
 
@@ -157,7 +164,7 @@ def _add_storage(settings: BaseSettings) -> None:
 def _add_the_frontier(settings: BaseSettings) -> None:
     _replace(settings, _ROBOTS, f"{_OURS}.robots")
     _add(settings, "DOWNLOADER_MIDDLEWARES", _NETWORK_MIDDLEWARES)
-    extensions = [f"{_OURS}.progress", f"{_OURS}.run_log", f"{__name__}.alerts"]
+    extensions = [f"{__name__}.progress", f"{_OURS}.run_log", f"{__name__}.alerts"]
     _add(settings, "EXTENSIONS", dict.fromkeys(extensions, 100))
     _add(settings, "FEED_STORAGES", dict.fromkeys(["", "file"], f"{_OURS}.feed_file"))
 

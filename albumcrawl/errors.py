@@ -2,7 +2,7 @@
 
 from scrapy.exceptions import IgnoreRequest
 
-from albumcrawl.utils import urls
+from albumcrawl.redact import without_secrets
 
 
 class Fatal(Exception):
@@ -13,7 +13,7 @@ class Fatal(Exception):
     reason = "failed"
 
     def __init__(self, message: str, reason: str | None = None) -> None:
-        super().__init__(urls.without_secrets(message))
+        super().__init__(without_secrets(message))
         self.reason = reason or self.reason
 
 

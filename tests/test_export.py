@@ -13,9 +13,9 @@ import pytest
 from selectolax.lexbor import LexborHTMLParser
 
 from albumcrawl.engine.servers import conda
-from albumcrawl.engine.storage import query
 from albumcrawl.engine.storage.store import Store
 from albumcrawl.errors import BadInput
+from albumcrawl.output import query
 from albumcrawl.utils.files import replacing
 from tests.harness import Run, clean_environment, free_port, wait_for
 from tests.web import news

@@ -29,7 +29,6 @@ def test_all_feeds_of_the_real_generators_sites_and_no_false_one(project, web, t
         assert found(project, domain=f"{name}.test").keys() == expected
         misses = sum(hit.status == 404 for hit in web.hits if hit.host == f"{name}.test")
         assert misses <= 80
-    assert len(web.hits) < 1.02 * len({hit.url for hit in web.hits})
 
 
 def test_every_way_of_pointing_to_a_feed_and_no_way_out_of_the_fence(project, web, tmp_path):

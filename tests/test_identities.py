@@ -6,9 +6,9 @@ import time
 
 import pytest
 
-from albumcrawl.engine.download.cookiefile import read_cookies
-from albumcrawl.engine.frontier.proxies import proxy_url
 from albumcrawl.errors import BadInput
+from albumcrawl.parsers.cookies import read_cookies
+from albumcrawl.parsers.proxies import proxy_url
 from tests.harness import wait_for
 from tests.test_backoff import assert_whole
 from tests.web import Reply

@@ -69,6 +69,26 @@ def test_a_browser_renders_the_text_and_reaches_no_private_address(project, web)
             private.accept()
 
 
+@pytest.mark.extras
+def test_a_browser_obeys_robots_txt_and_the_pace(project, web):
+    if not (shutil.which("chromium") and importlib.util.find_spec("scrapy_playwright")):
+        pytest.skip("Chromium or the extra `render` is not installed")
+    script = """
+    Promise.all([1, 2, 3].map(n => fetch("/data/" + n).then(r => r.text())))
+        .then(texts => document.querySelector("p").textContent = texts[2]);
+    fetch("/private/data");"""
+    scripts = f'<script src="/private/app.js"></script><script>{script}</script>'
+    pages = {f"/data/{n}": TEXT for n in (1, 2, 3)} | {
+        "/a": article_page("脚本写的文章", " ") + scripts
+    }
+    site(web, HOME, pages | {"/robots.txt": "User-agent: *\nDisallow: /private/"})
+    project.crawl("site", start=f"{HOME}/a", depth=0, render=True, HOST_RATE=1)
+    assert project.db.articles.find_one()["text"] == TEXT
+    assert not web.fetched("/private/")
+    data = web.fetched("/data/")
+    assert data[-1].at - data[0].at > 1.1
+
+
 def test_without_the_extra_one_line_says_how_to_get_it(project, tmp_path):
     (tmp_path / "sitecustomize.py").write_text(
         "import sys; sys.modules['scrapy_playwright'] = None"

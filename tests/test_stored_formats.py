@@ -1,5 +1,6 @@
 """What a released version stored opens in this one. The old code is taken from git's history."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -10,16 +11,20 @@ from tests.harness import ROOT, wait_for
 from tests.web import blogs, news
 from tests.web.douban import Douban, url
 
-FORMATS = {1: "faeef84"}
+FORMATS = {1: "faeef84", 2: "ff3fa9d"}
 
 
-@pytest.mark.parametrize("commit", FORMATS.values(), ids=[f"format {n}" for n in FORMATS])
-def test_records_frontiers_and_archives_of_an_older_release_open(project, web, tmp_path, commit):
+def use_release(project, tmp_path, commit):
     command = ["git", "archive", "-o", tmp_path / "old.tar", commit]
     if not shutil.which("git") or subprocess.run(command, cwd=ROOT).returncode:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("git's history is absent")
     project.cwd = tmp_path / "old"
     shutil.unpack_archive(tmp_path / "old.tar", project.cwd)
+
+
+@pytest.mark.parametrize("commit", FORMATS.values(), ids=[f"format {n}" for n in FORMATS])
+def test_records_frontiers_and_archives_of_an_older_release_open(project, web, tmp_path, commit):
+    use_release(project, tmp_path, commit)
     Douban(web, 60)
     news.netease(web)
     blogs.wordpress(web, "a.test")
@@ -28,7 +33,7 @@ def test_records_frontiers_and_archives_of_an_older_release_open(project, web, t
     killed.kill()
     project.crawl("douban_albums", start=url(0), limit=20)
     project.crawl("netease_news", limit=5)
-    assert project.count("articles", parts={"$exists": False}) == 5
+    assert project.count("articles", revisions={"$exists": False}) == 5
 
     project.cwd = ROOT
     web.hits.clear()
@@ -43,3 +48,26 @@ def test_records_frontiers_and_archives_of_an_older_release_open(project, web, t
     assert project.count("albums") == 60
     project.run("status")
     project.run("report", tmp_path / "report.html")
+
+
+def test_the_doubts_of_format_2_are_taken_up(project, web, tmp_path):
+    """A page that was asked once and waits for its second answer, and one that has a row."""
+    use_release(project, tmp_path, FORMATS[2])
+    site = blogs.Blog(web, "a.test", range(30))
+    site.show_rows()
+    for number in (0, 1, 2):
+        web.page(site.url(number), status=404)
+    project.crawl("site", start="a.test", limit=20, HOST_RATE=50)
+    doubted = project.db.pages.distinct("url", {"proof": "one answer"})
+    assert doubted
+    [queue] = project.redis.keys("*:queue:a.test:*")
+    entry = json.loads(project.redis.lindex(queue, 0))
+    entry[3] |= {"answers": 1, "lacked": "pages/parse", "tries": 1}
+    project.redis.lset(queue, 0, json.dumps(entry))
+
+    project.cwd = ROOT
+    web.pages.clear()
+    project.crawl("site", start="a.test")
+    assert project.count("articles") == 27
+    project.crawl("site", start="a.test")
+    assert project.count("articles", url={"$in": doubted}) == len(doubted)

@@ -13,15 +13,12 @@ from tests.web.blogs import Blog, post
 HOME = "https://a.test/"
 
 
-def front_page(web, site):
-    web.page(f"https://{site.host}/", blogs.links(*map(site.url, site.posts)))
-
-
 def test_a_later_pass_of_site_fetches_only_new_articles_unless_refreshed(project, web):
-    front_page(web, site := Blog(web, "a.test", range(8)))
+    site = Blog(web, "a.test", range(8))
+    site.show_rows()
     project.crawl("site", start=HOME)
     site.posts = range(10)
-    front_page(web, site)
+    site.show_rows()
     web.hits.clear()
     project.db.articles.update_many({}, {"$set": {"first_seen": datetime(2020, 1, 1, tzinfo=UTC)}})
     assert "2 new, 0 changed" in project.crawl("site", start=HOME).err
@@ -139,7 +136,7 @@ def test_two_repeating_workers_share_each_pass_and_tell_of_a_silent_source_once(
 
 
 def test_a_failed_pass_does_not_end_a_repeating_worker_and_is_told_once(project, web):
-    front_page(web, Blog(web, "a.test"))
+    Blog(web, "a.test").show_rows()
     web.faults.append(lambda hit: hit.host == "a.test" and hit.path == "/" and Reply(status=404))
     run = project.start_crawl("site", start=HOME, REPEAT_EVERY="0.5s", ALERT_URL=alerts(web))
     wait_for(lambda: project.count("runs", error={"$ne": None}) >= 4)
@@ -151,7 +148,7 @@ def test_a_failed_pass_does_not_end_a_repeating_worker_and_is_told_once(project,
 
 
 def test_a_dead_worker_and_a_lasting_block_are_each_told_once(project, web):
-    front_page(web, Blog(web, "a.test", range(20)))
+    Blog(web, "a.test", range(20)).show_rows()
     settings = {"start": HOME, "ALERT_URL": alerts(web), "BACKOFF_MAX_TRIES": 4}
     web.faults.append(lambda hit: "/posts/" in hit.url and Reply(status=429))
     for _ in range(2):

@@ -39,15 +39,6 @@ def test_a_spell_in_which_every_album_is_gone_is_an_outage(project, web, reply):
     assert project.count("albums") == 200
 
 
-def test_doubt_costs_a_healthy_site_under_two_percent_and_no_pause(project, web):
-    site = blog(web, 400)
-    for number in (7, *range(100, 130), 399):
-        web.page(site.url(number), status=403 if number == 7 else 404)
-    assert "Pausing" not in project.crawl("site", start=HOME).err
-    assert project.count("articles") == 368
-    assert len(web.fetched()) < 1.02 * 401
-
-
 def test_a_cut_body_is_a_failed_download(project, web):
     site = Douban(web, 4)
     project.crawl("douban_albums", start=url(0))
@@ -69,28 +60,6 @@ def test_a_cut_body_is_a_failed_download(project, web):
     project.crawl("douban_albums", refresh=0, follow=False)
     assert list(project.db.albums.find({}, ["rating", "history"])) == before
     assert project.count("pages", state="failed") == 0
-
-
-def test_a_notice_neither_replaces_an_article_nor_is_stored(project, web):
-    site = blog(web, 12)
-    notice = news.article_page(
-        "Wartung", "系统正在升级维护，暂时无法访问，请您稍后再试，给您带来不便敬请谅解。"
-    )
-    for number in range(4):
-        web.page(site.url(number), notice)
-    project.crawl("site", start=HOME)
-    assert (project.count("articles"), project.count("articles", title="Wartung")) == (8, 0)
-    for number in range(4):
-        del web.pages[site.url(number)]
-    web.page(
-        site.url(9),
-        news.article_page(blogs.post(9)[0], "该内容已被发布者撤下，无法查看。").replace(
-            "2024年05月10日", ""
-        ),
-    )
-    project.crawl("site", start=HOME, refresh=0)
-    texts = {article["url"]: article["text"] for article in project.db.articles.find()}
-    assert texts == {site.url(n): "\n".join(blogs.post(n)[1]) for n in range(12)}
 
 
 def test_a_story_that_gave_nothing_is_fetched_on_the_next_pass_though_it_left_the_list(

@@ -18,7 +18,7 @@ class Command(command.CrawlingCommand):
         return "Check the spiders against their live sites, with a dozen requests and no database"
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
-        from albumcrawl.output import doctor
+        from albumcrawl import doctor
 
         self.expect(args, 0, 1)
         if args and args[0] not in SPIDERS:

@@ -33,7 +33,7 @@ class Command(command.Command):
         parser.add_argument("--limit", metavar="N", type=int, default=0, help="at most N records")
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
-        from albumcrawl.engine.storage import query
+        from albumcrawl.output import query
 
         self.expect(args, 2, 2)
         collection, target = args

@@ -13,8 +13,9 @@ class Command(command.Command):
         return "Show or change the proxy pool, also while crawls run"
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
-        from albumcrawl.engine.frontier.proxies import ProxyPool, proxy_url, read_proxies
+        from albumcrawl.engine.frontier.proxies import ProxyPool
         from albumcrawl.engine.storage.crawls import proxies_required, require_proxies
+        from albumcrawl.parsers.proxies import proxy_url, read_proxies
 
         action = args[0] if args else None
         if action not in ("list", "add", "remove", "clear"):

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 from albumcrawl import command
 from albumcrawl.errors import BadInput, Fatal
-from albumcrawl.utils import urls, wording
+from albumcrawl.redact import without_secrets
+from albumcrawl.utils import wording
 
 if TYPE_CHECKING:
     from albumcrawl.engine.crawl.crawl import Crawl
@@ -49,7 +50,7 @@ def _hidden(value: Any) -> Any:
         return {_hidden(name): _hidden(each) for name, each in value.items()}
     if isinstance(value, list):
         return list(map(_hidden, value))
-    return urls.without_secrets(value) if isinstance(value, str) else value
+    return without_secrets(value) if isinstance(value, str) else value
 
 
 def _needs_a_person(crawl: dict[str, Any]) -> bool:

@@ -20,13 +20,10 @@ from albumcrawl.engine.download.backoff import Backoff
 from albumcrawl.engine.download.conditional import Conditional
 from albumcrawl.engine.download.cookies import Cookies, Sharing
 from albumcrawl.engine.download.handler import DownloadHandler
-from albumcrawl.engine.download.identity import Identity
 from albumcrawl.engine.download.redirects import Forwards, Redirects
-from albumcrawl.engine.download.render import Render
 from albumcrawl.engine.download.robots import Robots
 from albumcrawl.engine.download.route import Route
 from albumcrawl.engine.extensions.feedfile import FeedFile
-from albumcrawl.engine.extensions.progress import Progress
 from albumcrawl.engine.extensions.runlog import RunLog
 from albumcrawl.engine.pages.collector import Collector
 from albumcrawl.engine.pages.controls import KnownControls
@@ -139,11 +136,8 @@ links = component(lambda p: LinksAsRequests(p.policy, p.has_frontier))
 handler = component(lambda p: DownloadHandler(p.crawler, max(p.plan.pace.all_gaps)))
 backoff = component(lambda p: Backoff(p.crawler, p.policy, p.plan, p.pacer, p.lifetime))
 robots = component(lambda p: Robots(p.crawler, p.crawl, p.plan, p.lifetime))
-identity = component(lambda p: Identity(p.crawler, p.hooks, p.config))
-render = component(lambda p: Render(p.crawler, p.config) if p.hooks.render else None)
 conditional = component(lambda p: Conditional(p.crawl, p.lifetime))
 route = component(lambda p: Route(p.settings, lambda name: p.exchange.proxies.get(name)))
-progress = component(lambda p: Progress(p.crawler, p.crawl, p.holdings, p.lifetime))
 feed_file = component(lambda p, uri, **options: FeedFile(p.lifetime, uri, **options))
 
 

@@ -12,7 +12,6 @@ from albumcrawl.args import CommaList, LimitArgs
 from albumcrawl.errors import BadInput, Doubtful, NoItem, OnlyRows, Skipped
 from albumcrawl.items import Record, identity
 from albumcrawl.links import Links, Refill
-from albumcrawl.parsers import articles
 from albumcrawl.parsers.articles import anchors, leads, parts
 from albumcrawl.parsers.articles.items import Article
 from albumcrawl.parsers.articles.page import Lead, Page
@@ -99,10 +98,13 @@ class Site(NewsSpider):
         for url, its_lead in onward.items():
             yield self._link(url, its_lead, depth + 1, site)
         try:
-            async for value in self.article(response, lead, page):
-                yield value
+            found = self.article(response, lead, page)
         except NoItem as error:
             raise _as_list_or_menu(error, page, lead, onward, is_start=not depth) from None
+        del page  # its tree is large, and what follows waits for the stores
+        try:
+            async for value in found:
+                yield value
         except (NoMatch, Doubtful):  # an article all the same, and so no sign of a trap
             for name in traps.names(response.url):
                 yield Refill(name)
@@ -176,7 +178,7 @@ def _as_list_or_menu(
     is_stranger = leads.is_a_lead(lead.title) and not leads.holds(
         leads.shown_text(page), lead.title
     )
-    if is_stranger or str(error) != articles.NO_ARTICLE:
+    if is_stranger:
         return error
     if any(leads.is_a_headline(each.title) for each in onward.values()):
         return OnlyRows(*error.args)

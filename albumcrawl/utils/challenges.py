@@ -9,7 +9,7 @@ from w3lib.encoding import html_to_unicode
 MAX_BYTES = 40_000
 #: No challenge has so many characters in its paragraphs; or so many, and a date.
 MIN_PROSE, MIN_DATED_PROSE = 150, 30
-_DATE = re.compile(r"\b20\d\d[-/.年]\d\d?[-/.月]\d")
+_DATE = re.compile(r"(?<!\d)20\d\d[-/.年]\d\d?[-/.月]\d")
 _TITLE = re.compile(r"<title[^>]*>\s*([^<]{0,200}?)\s*</title", re.IGNORECASE)
 # The whole title, give or take the site's name: an article may be about captchas.
 _CHALLENGE = re.compile(

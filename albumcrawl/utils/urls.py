@@ -32,11 +32,6 @@ _TRACKING = re.compile(
 )
 # These may as well say which page it is.
 _POSSIBLE_SESSION = re.compile(r"(?i)(?<=[?&])(?:session_?id=[^&#]*|sid=\w{20}[^&#]*)")
-_PASSWORD = re.compile(r"(?<=://)([^/\s:]*):[^/\s]*@")
-_SECRET_VALUE = re.compile(
-    r"(?i)([?&;](?:[\w.-]*(?:token|secret|passw(?:or)?d|pwd|(?:api|app|access|auth|pass|rss)[_-]?key"
-    r"|[_-]key|signature|session_?id)|key|auth|pass|sign|sig|code)=)[^&#\s,]*[^&#\s,.:)]"
-)
 _LOCAL_SUFFIXES = (".localhost", ".local", ".localdomain", ".internal", ".lan", ".home.arpa")
 # Proxy clients in "fake IP" mode answer every public name with an address from this range.
 _FAKE_IPS = ipaddress.ip_network("198.18.0.0/15")
@@ -117,11 +112,6 @@ def without_sessions(links: Collection[str]) -> list[str]:
 
 def without_login(url: str) -> str:
     return re.sub(r"(?<=//)[^/?#]*@", "", url, count=1) if "@" in url else url
-
-
-def without_secrets(text: str) -> str:
-    """The text with the passwords and tokens in its URLs hidden, to be shown to people."""
-    return _SECRET_VALUE.sub(r"\1…", _PASSWORD.sub(r"\1:…@", text))
 
 
 def netloc(url: str) -> str:

@@ -37,6 +37,12 @@ def links(*hrefs):
     return "".join(f'<a href="{href}">link</a>' for href in hrefs)
 
 
+def rows(titles):
+    """A list, from each row's title by its address."""
+    items = "".join(f'<li><a href="{href}">{title}</a></li>' for href, title in titles.items())
+    return f"<ul>{items}</ul>"
+
+
 def declare(href):
     return f'<link rel="alternate" type="application/rss+xml" href="{href}">'
 
@@ -90,7 +96,11 @@ class Blog:
         self.host, self.posts, self.paths, self.interval = host, posts, paths, interval
         self.edit = lambda entry: entry
         self.feed = f"https://{host}{paths[0]}"
-        web.sites[host] = self
+        self.web, web.sites[host] = web, self
+
+    def show_rows(self):
+        """Make its home page a list of its posts."""
+        self.web.page(f"https://{self.host}/", rows({self.url(n): post(n)[0] for n in self.posts}))
 
     def url(self, number):
         return f"https://{self.host}/posts/{number}/"

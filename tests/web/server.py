@@ -49,6 +49,8 @@ class Reply:
     #: A list as a value repeats the header.
     headers: dict = field(default_factory=dict)
     delay: float = 0
+    #: The status line and the headers, to be sent just as they are.
+    head: bytes | None = None
 
 
 #: Close the connection with no answer.
@@ -213,7 +215,8 @@ class _Connection(socketserver.BaseRequestHandler):
         for name, values in (headers | reply.headers).items():
             for value in values if isinstance(values, list) else [values]:
                 head += "" if value is None else f"{name}: {value}\r\n"
-        self.request.sendall(f"{head}\r\n".encode() + (body if whole else b""))
+        head = reply.head + b"\r\n" if reply.head else head.encode()
+        self.request.sendall(head + b"\r\n" + (body if whole else b""))
         for chunk in () if whole else body:
             self.request.sendall(chunk)
         return whole

@@ -18,6 +18,10 @@ class Controls:
     def __contains__(self, sign: str) -> bool:
         return sign in self._by_sign
 
+    def offers(self, sign: str) -> bool:
+        """Whether a page that gave the sign is known, and has not expired."""
+        return any(not control.is_gone for control in self._by_sign.get(sign, ()))
+
     def add(self, control: Control, signs: Iterable[str]) -> None:
         for sign in signs:
             if sign not in self._by_sign:
@@ -28,7 +32,7 @@ class Controls:
         """The controls for a doubted page, best first, each with the sign that it must give.
 
         For a field, only a page that had the field will do. Otherwise the best is a page of the
-        same kind, as a site may block its articles and serve its lists. Pages that have expired
+        same kind, as a site may block its details and serve its lists. Pages that have expired
         come last, and those that have failed take turns.
         """
         if field := min(lacks, default=None):

@@ -28,6 +28,8 @@ from albumcrawl.engine.doubt.controls import Controls
 
 #: So many bad answers with no good one call for a control at once.
 STREAK = 4
+#: However short the delay, good news gets so many seconds to come by itself.
+MIN_WAIT = 1
 #: So many controls must be bad for a pause.
 WITNESSES = 2
 #: A page whose bad news keeps changing gets this many more answers, and the last one is final.
@@ -109,7 +111,7 @@ class Lane:
             return []
         oldest = self._held[0]
         is_urgent = self._has_streak or any(held.answer.is_probe for held in self._held)
-        if not (is_urgent or is_dry or now - oldest.since >= self._delay):
+        if not (is_urgent or is_dry or now - oldest.since >= max(self._delay, MIN_WAIT)):
             return []
         if controls := self._controls_for(oldest):
             self._check = Check(oldest, controls[:WITNESSES])

@@ -16,13 +16,13 @@ from scrapy.http import Response
 from scrapy.http.cookies import CookieJar
 
 from albumcrawl.config import Config
-from albumcrawl.engine.download import cookiefile
 from albumcrawl.engine.download.login import log_in
 from albumcrawl.engine.page import host_of
 from albumcrawl.engine.pages import codec
 from albumcrawl.engine.pages.visit import Visit, trip_of
 from albumcrawl.engine.process import signals
 from albumcrawl.engine.process.policy import Policy
+from albumcrawl.parsers import cookies as cookiefile
 from albumcrawl.spider import FrontierSpider
 from albumcrawl.utils import urls
 

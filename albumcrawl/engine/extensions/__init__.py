@@ -1,1 +1,1 @@
-"""What watches a crawl."""
+"""What records a run: its document in `runs`, and the files that `-O` names."""

@@ -61,7 +61,7 @@ class KnownControls:
         known = self.of(page.host)
         if answer.bad:
             wanted = answer.bad.lacks or {answer.kind_sign} if self.do_pages_last else {LINKS}
-            if not all(sign in known for sign in wanted):
+            if not all(map(known.offers, wanted)):
                 for control, signs in await self.lifetime.call_store(self._from_ledger, page):
                     known.add(control, signs)
         if answer.gave and page.is_repeatable:

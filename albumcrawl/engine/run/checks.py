@@ -8,11 +8,9 @@ from scrapy.settings import BaseSettings
 
 from albumcrawl.config import Config
 from albumcrawl.engine.download.connections import tls_context
-from albumcrawl.engine.download.cookiefile import read_cookies
-from albumcrawl.engine.download.render import find_browser
-from albumcrawl.engine.frontier.proxies import read_proxies
-from albumcrawl.engine.process.policy import Policy
 from albumcrawl.errors import BadInput
+from albumcrawl.parsers.cookies import read_cookies
+from albumcrawl.parsers.proxies import read_proxies
 
 _QUEUE = "pages wait in the frontier, in Redis, by host and priority"
 _SEEN = "the frontier drops seen pages itself; REQUEST_FINGERPRINTER_CLASS says which are the same"
@@ -50,8 +48,6 @@ def check_input(crawler: Crawler, config: Config) -> None:
         read_cookies(config.COOKIES_FILE)
     if any(settings.getpriority(name) for name in _TLS_SETTINGS):
         tls_context(settings)
-    if Policy.of(crawler).hooks.render:
-        find_browser(config)
 
 
 _TLS_SETTINGS = (

@@ -14,7 +14,6 @@ from scrapy import Request
 from albumcrawl.engine.crawl.crawl import Crawl
 from albumcrawl.engine.frontier.lease import Batch, Pause, SickHost
 from albumcrawl.engine.frontier.member import Joined, Member
-from albumcrawl.engine.frontier.proxies import read_proxies
 from albumcrawl.engine.page import Page
 from albumcrawl.engine.pages.holdings import Outbox
 from albumcrawl.engine.pages.requests import pages_of
@@ -23,6 +22,7 @@ from albumcrawl.engine.process.policy import Policy
 from albumcrawl.engine.storage.crawls import proxies_required, require_proxies
 from albumcrawl.errors import Fatal, Unavailable
 from albumcrawl.links import Links
+from albumcrawl.parsers.proxies import read_proxies
 from albumcrawl.spider import FrontierSpider
 
 logger = logging.getLogger(__name__)

@@ -21,8 +21,8 @@ from albumcrawl.engine.process.sites import Sites
 from albumcrawl.errors import Fatal
 from albumcrawl.items import digest
 from albumcrawl.links import Links
+from albumcrawl.redact import without_secrets
 from albumcrawl.spider import Rerun
-from albumcrawl.utils import urls
 
 logger = logging.getLogger(__name__)
 #: `start()` may be endless, so it is read no further while this many pages are pending.
@@ -115,5 +115,5 @@ class Seeds:
         if hooks.watch_sources and has_room and not (is_endless or page.meta.get("guess")):
             name = str((is_listed and page.meta.get("source")) or page.public_url)
             page.source = digest(name)[:8]
-            sources[page.source] = urls.without_secrets(name), page.host
+            sources[page.source] = without_secrets(name), page.host
         return page

@@ -14,8 +14,9 @@ from albumcrawl.engine.process.run import Run
 from albumcrawl.engine.process.sites import Sites
 from albumcrawl.engine.process.system import program
 from albumcrawl.errors import Fatal, Unavailable
+from albumcrawl.redact import without_secrets
 from albumcrawl.spider import Rerun
-from albumcrawl.utils import urls, wording
+from albumcrawl.utils import wording
 
 logger = logging.getLogger(__name__)
 MAX_HOSTS_NAMED = 10
@@ -66,7 +67,7 @@ class Summary:
             for part in parts:
                 with console.capture() as capture:
                     console.print(part, soft_wrap=isinstance(part, str))
-                logger.info("%s", urls.without_secrets(capture.get().rstrip()))
+                logger.info("%s", without_secrets(capture.get().rstrip()))
 
     def _require_a_page(self, run: Run) -> None:
         """Raise `Fatal` if no page of the pass could be read."""

@@ -1,4 +1,4 @@
-"""The `sources` collection: the health of each seed, such as a feed, a site or a search."""
+"""The `sources` collection: the health of each seed, such as a start page or a search."""
 
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime

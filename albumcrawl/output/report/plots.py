@@ -6,7 +6,8 @@ from html import escape
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-from albumcrawl.utils import urls, wording
+from albumcrawl.redact import without_secrets
+from albumcrawl.utils import wording
 
 WIDTH, HEIGHT = 440, 170
 LEFT, TOP, BOTTOM = 52, 10, 22
@@ -24,7 +25,7 @@ def text(value: Any) -> str:
         return f'<a href="{text(value.url)}" rel="noreferrer">{label}</a>' if safe else label
     if isinstance(value, list):
         return ", ".join(map(text, value))
-    shown = f"{value:,}" if isinstance(value, int) else urls.without_secrets(str(value))
+    shown = f"{value:,}" if isinstance(value, int) else without_secrets(str(value))
     return "" if value is None else escape(wording.printable(shown))
 
 

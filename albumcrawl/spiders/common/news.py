@@ -7,12 +7,13 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from scrapy.http import Response
+from scrapy.utils.asyncgen import as_async_generator
 
 from albumcrawl.errors import Doubtful, Gone, NoItem, Skipped
 from albumcrawl.items import Record
 from albumcrawl.links import Links
 from albumcrawl.parsers import articles, sniff
-from albumcrawl.parsers.articles import parts
+from albumcrawl.parsers.articles import leads, parts
 from albumcrawl.parsers.articles.items import Article
 from albumcrawl.parsers.articles.page import Lead, Page
 from albumcrawl.spider import Document, FrontierSpider
@@ -50,22 +51,33 @@ def lead_of(title: str | None, published: str | None = None, came_from: str | No
 class NewsSpider(FrontierSpider):
     """A long article travels on in the link to its next page, and the last page stores it."""
 
-    async def article(
+    def article(
         self, response: Response, lead: Lead, page: Page | None = None, **tags: Any
     ) -> AsyncIterator[Record | Links]:
-        """The page's article, or a link to more of it. `tags` are its keywords or categories."""
+        """The page's article, or a link to more of it. `tags` are its keywords or categories.
+
+        The page is read at once, so that its tree is not kept while the stores are asked.
+        """
         page = page or page_of(response)
         pager = parts.pager(page)
         found = replace(articles.parse(page, responses.served_at(response), lead), **tags)
         if pager.first:
-            yield self._part(response, pager.first, None, tags)
-            return
+            return as_async_generator([self._part(response, pager.first, None, tags)])
+        if pager.next:  # no notice has further pages
+            return as_async_generator(self._go_on(response, found, pager.next))
+        return self._if_no_notice(
+            response, found, lead.title, leads.agrees(found, page, lead.title)
+        )
+
+    async def _if_no_notice(
+        self, response: Response, found: Article, lead: str | None, agrees: bool
+    ) -> AsyncIterator[Record | Links]:
         notices = Notices(self.notes, getattr(self, "records", None), self.pass_id)
         asked = response.meta.get("redirect_urls", [response.url])[0]
-        trust = Trust.FULL if pager.next else await notices.trust(found, page, lead.title, asked)
+        trust = await notices.trust(found, lead, agrees, asked)
         if trust is Trust.IF_REPEATED and not self._is_wanted(found):
             raise NoItem(UNPROVEN)
-        for value in self._go_on(response, found, pager.next):
+        for value in self._go_on(response, found, None):
             yield value
         if trust is Trust.IF_REPEATED:
             raise Doubtful(UNPROVEN)

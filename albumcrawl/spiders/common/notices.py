@@ -16,7 +16,6 @@ from albumcrawl.errors import NoItem
 from albumcrawl.items import digest, identity
 from albumcrawl.parsers.articles import leads
 from albumcrawl.parsers.articles.items import SAME, Article, is_an_edit
-from albumcrawl.parsers.articles.page import Page
 from albumcrawl.spider import Document, Notes, Records
 from albumcrawl.utils import grams, urls
 
@@ -56,10 +55,10 @@ class Notices:
         """`records` is None where there is no database, as in `scrapy parse`."""
         self._notes, self._records, self._pass_id = notes, records, pass_id
 
-    async def trust(self, article: Article, page: Page, lead: str | None, asked: str) -> Trust:
+    async def trust(self, article: Article, lead: str | None, agrees: bool, asked: str) -> Trust:
         """How far to trust the article at the address `asked`. Raises `NoItem` if not at all."""
         name = digest(urls.netloc(article.url), _VARIABLE.sub("", article.title))
-        if leads.agrees(article, page, lead):
+        if agrees:
             await self._notes.add("agreed", [digest(name, article.text)])
             return Trust.FULL
         stored = await asyncio.to_thread(self._stored, article)

@@ -56,4 +56,4 @@ def _article(entry: Document) -> Document:
         categories=entry["categories"],
         terms=articles.terms(f"{title}\n{text}"),
     )
-    return article.document() | _STAND_IN | {"first_seen": now, "last_seen": now}
+    return article.document() | _STAND_IN | {"revisions": [], "first_seen": now, "last_seen": now}

@@ -2,7 +2,6 @@
 
 import zlib
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from scrapy.http import Response
 
@@ -11,6 +10,7 @@ from albumcrawl.items import digest
 from albumcrawl.links import Links, Refill
 from albumcrawl.parsers import feeds, links, sniff
 from albumcrawl.parsers.feeds.values import Parsed
+from albumcrawl.spider import FrontierSpider
 from albumcrawl.spiders.common import traps
 from albumcrawl.spiders.common.fence import same_origin, site_of
 from albumcrawl.spiders.common.items import Feed
@@ -19,9 +19,8 @@ from albumcrawl.spiders.rss_discovery.guesses import ListPage
 from albumcrawl.spiders.rss_discovery.targets import Place, Targets
 from albumcrawl.utils import responses, urls
 
-if TYPE_CHECKING:
-    from albumcrawl.spiders.rss_discovery.spider import RssDiscovery
-
+#: Where each site first answered, by pass and site.
+Origins = dict[tuple[str, str], str]
 Output = list[Feed | Links | Refill]
 _LISTINGS = {"sitemap": links.in_sitemap, "opml": links.in_opml, "text": links.in_robots}
 
@@ -31,7 +30,8 @@ class Search:
 
     def __init__(
         self,
-        spider: "RssDiscovery",
+        spider: FrontierSpider,
+        origins: Origins,
         response: Response,
         place: Iterable[str],
         by: str = "start",
@@ -39,6 +39,7 @@ class Search:
         kind: str | None = None,
     ) -> None:
         self.spider, self.response, self.url = spider, _unzipped(response), response.url
+        self.origins = origins
         self.by, self.on, self.kind = by, on, kind
         self.targets = Targets(spider, Place(*place))
         self.output: Output = []
@@ -74,12 +75,12 @@ class Search:
     async def _usual_origin(self) -> str:
         """The scheme and host on which this site answered first. It is searched on those only."""
         notes, name = self.spider.notes, f"origin {site_of(self.url)}"
-        if (key := (self.spider.pass_id, name)) not in self.spider.origins:
+        if (key := (self.spider.pass_id, name)) not in self.origins:
             if not (origins := await notes.members(name)):
                 await notes.add(name, [urls.origin(self.url)])
                 origins = await notes.members(name)
-            self.spider.origins[key] = max(origins)
-        return self.spider.origins[key]
+            self.origins[key] = max(origins)
+        return self.origins[key]
 
     async def _feed(self, parsed: Parsed) -> None:
         url, domain = self.url, self.targets.place.domain

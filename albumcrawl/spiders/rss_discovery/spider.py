@@ -89,12 +89,14 @@ class RssDiscovery(FrontierSpider):
         if not Fence(domain, self.args.subdomains).holds(response.url):
             site = site_of(response.url)
             logger.warning("%s redirects to %s. Searching there.", domain, site)
-        return await Search(self, response, [domain, site]).begin(others)
+        return await Search(self, self.origins, response, [domain, site]).begin(others)
 
     async def parse(self, response: Response, place: Iterable[str] = (), **found: Any) -> Any:
         from albumcrawl.spiders.rss_discovery.search import Search
 
-        return await Search(self, response, place or [site_of(response.url)] * 2, **found).read()
+        return await Search(
+            self, self.origins, response, place or [site_of(response.url)] * 2, **found
+        ).read()
 
     def try_as_linked(self, failure: Any) -> Iterator[Links]:
         known, (url, kind) = failure.request.cb_kwargs, failure.request.meta["as_linked"]

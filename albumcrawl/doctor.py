@@ -10,10 +10,10 @@ from scrapy import Request
 from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 
-from albumcrawl.engine.download.cookiefile import read_cookies
-from albumcrawl.engine.frontier.proxies import read_proxies
 from albumcrawl.errors import PageEnd
 from albumcrawl.output import cases
+from albumcrawl.parsers.cookies import read_cookies
+from albumcrawl.parsers.proxies import read_proxies
 from albumcrawl.spider import FrontierSpider
 from albumcrawl.spiders.common.checkup import Check, Examine, Fields
 from albumcrawl.utils import responses, urls

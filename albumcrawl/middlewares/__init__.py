@@ -1,0 +1,1 @@
+"""Downloader middlewares for spiders that browse the web. The add-on installs them."""
