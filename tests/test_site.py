@@ -154,3 +154,11 @@ def test_links_and_forwards_go_where_a_browser_goes(project, web):
     web.page("https://a.test/header", headers={"Refresh": "0; url=/3"})
     project.crawl("site", start="a.test", depth=1)
     assert set(project.db.articles.distinct("url")) == {f"https://a.test{path}" for path in paths}
+
+
+def test_parse_shows_an_article_or_says_why_there_is_none(project, web):
+    site(web, HOME, {"/": links("/one"), "/one": article_page("第一层")})
+    assert "第一层" in project.run("parse", "--spider", "site", f"{HOME}/one").out
+    run = project.run("parse", "--spider", "site", f"{HOME}/")
+    assert run.err == f"{HOME}/ is skipped: not an article.\n"
+    assert f"{HOME}/one" in run.out

@@ -1,7 +1,9 @@
 import argparse
+import inspect
 import sys
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import AsyncIterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +11,8 @@ from scrapy import Request, Spider
 from scrapy.commands import parse
 from scrapy.exceptions import ScrapyDeprecationWarning
 from scrapy.http import Response
+from scrapy.utils.asyncgen import as_async_generator
+from scrapy.utils.misc import arg_to_iter
 from twisted.internet.defer import Deferred
 
 from albumcrawl.args import SEEDLESS
@@ -72,19 +76,25 @@ class Command(parse.Command):
     ) -> Deferred[Any]:
         # Scrapy's command sets off this warning itself.
         warnings.filterwarnings("ignore", ".* returned a Deferred", ScrapyDeprecationWarning)
-        output = super().run_callback(response, callback, cb_kwargs)
-        return output.addCallback(self._expand, callback.__self__, response)
+        return super().run_callback(response, partial(self._output, callback), cb_kwargs)
 
-    def _expand(self, output: Iterable[Any], spider: Spider, response: Response) -> Iterator[Any]:
+    async def _output(
+        self, callback: Any, response: Response, /, **cb_kwargs: Any
+    ) -> AsyncIterator[Any]:
+        """What a callback gives, with `Links` as requests, and a line if it ends the page."""
         from albumcrawl.engine.pages.links import as_requests
         from albumcrawl.engine.process.policy import Policy
 
-        count = 0
+        spider, count = callback.__self__, 0
         try:
-            for value in output or ():
+            output = callback(response, **cb_kwargs)
+            output = await output if inspect.iscoroutine(output) else output
+            values = output if inspect.isasyncgen(output) else arg_to_iter(output)
+            async for value in as_async_generator(values):
                 count += 1
                 if isinstance(value, Links):
-                    yield from as_requests(value, Policy.of(spider.crawler), response)
+                    for request in as_requests(value, Policy.of(spider.crawler), response):
+                        yield request
                 elif not isinstance(value, Refill):
                     yield value
         except PageEnd as end:
