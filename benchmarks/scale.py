@@ -105,7 +105,7 @@ def _redis_microseconds(project, queue, member, at_once):
         pages += len(leases)
         new = [replace(lease.page, url=f"{lease.page.url}{lease.id}") for lease in leases]
         queue.add([*new, *[lease.page for lease in leases] * 9])
-        member.settle([Ack(lease, answered=True, fruitful=True) for lease in leases], [])
+        member.settle([Ack(lease, fruitful=True) for lease in leases], [])
     return (_script_microseconds(project) - start) / pages
 
 
