@@ -10,6 +10,7 @@ from scrapy.core.downloader import Downloader
 from scrapy.core.engine import ExecutionEngine
 from scrapy.crawler import Crawler
 from scrapy.downloadermiddlewares.cookies import CookiesMiddleware
+from scrapy.http import TextResponse
 
 RELIED_ON = [
     (cmdline, "def _run_command(cmd"),
@@ -17,6 +18,8 @@ RELIED_ON = [
     (ExecutionEngine, "self._slot.nextcall.schedule()"),
     (ExecutionEngine, "self._slot.closing"),
     (Downloader, "self._delay"),
+    (TextResponse, "self._cached_selector = "),
+    (TextResponse, "self._cached_ubody = "),
     (CookiesMiddleware, "def _process_cookies("),
     (BaseRunSpiderCommand, "def _create_crawler("),
 ]

@@ -38,6 +38,7 @@ class Ending:
 
         A page that is in doubt leaves here, and comes back with its verdict.
         """
+        internals.free_tree(visit.response)
         visit.drop_traceback()
         if visit.answered:  # a control is only looked at
             visit.answered.set()

@@ -8,6 +8,7 @@ from scrapy import Request
 from scrapy.commands import ScrapyCommand
 from scrapy.crawler import Crawler
 from scrapy.exceptions import IgnoreRequest
+from scrapy.http import Response, TextResponse
 from twisted.python.failure import Failure
 
 
@@ -46,6 +47,16 @@ def is_closing(crawler: Crawler) -> bool:
 def disable_scrapy_delay(crawler: Crawler) -> None:
     """Turn off the downloader's DOWNLOAD_DELAY, since the frontier applies it for all workers."""
     crawler.engine.downloader._delay = 0
+
+
+def free_tree(response: Response | None) -> None:
+    """Free a response's parsed tree now.
+
+    A response and its selector hold each other, so the tree would wait for a full garbage
+    collection. That triples the memory of a spider that uses selectors.
+    """
+    if isinstance(response, TextResponse):
+        response._cached_selector = response._cached_ubody = None
 
 
 def run_in_scraper(crawler: Crawler, work: Callable[[], Coroutine[Any, Any, None]]) -> None:
