@@ -1,7 +1,9 @@
 """Small dealings with the operating system: the command line, files, limits and threads."""
 
 import asyncio
+import ctypes
 import os
+import platform
 import sys
 import threading
 from collections.abc import Callable
@@ -13,6 +15,7 @@ from typing import TypeVar
 from scrapy.settings import BaseSettings
 
 T = TypeVar("T")
+_M_MMAP_THRESHOLD = -3
 
 
 def program() -> str:
@@ -39,6 +42,16 @@ def raise_file_limit() -> None:
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         wanted = 10_240 if hard == resource.RLIM_INFINITY else min(hard, 65_536)
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
+
+
+def keep_large_buffers_off_the_heap() -> None:
+    """Have glibc map large buffers apart, so that their memory is returned when they are freed.
+
+    A crawl of many hosts opens and closes TLS connections, each with such a buffer. Without this
+    it needs a fifth more memory. A crawl of one host gains nothing, and pays on each read.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 128 * 1024)
 
 
 async def in_daemon_thread(function: Callable[[], T]) -> T:

@@ -56,6 +56,8 @@ class Scheduler(BaseScheduler):
         # Scrapy would start CONCURRENT_ITEMS tasks for each page, and `Delivery` leaves them idle.
         self.crawler.engine.scraper.concurrent_items = 1
         system.raise_file_limit()
+        if self.policy.hooks.gated:  # it roams
+            system.keep_large_buffers_off_the_heap()
         return deferred_from_coro(system.in_daemon_thread(self._connect))
 
     def _connect(self) -> None:
