@@ -1,5 +1,4 @@
 import argparse
-import inspect
 import sys
 import warnings
 from collections.abc import AsyncIterator
@@ -12,7 +11,8 @@ from scrapy.commands import parse
 from scrapy.exceptions import ScrapyDeprecationWarning
 from scrapy.http import Response
 from scrapy.utils.asyncgen import as_async_generator
-from scrapy.utils.misc import arg_to_iter
+from scrapy.utils.defer import ensure_awaitable
+from scrapy.utils.spider import iterate_spider_output
 from twisted.internet.defer import Deferred
 
 from albumcrawl.args import SEEDLESS
@@ -87,10 +87,8 @@ class Command(parse.Command):
 
         spider, count = callback.__self__, 0
         try:
-            output = callback(response, **cb_kwargs)
-            output = await output if inspect.iscoroutine(output) else output
-            values = output if inspect.isasyncgen(output) else arg_to_iter(output)
-            async for value in as_async_generator(values):
+            output = await ensure_awaitable(iterate_spider_output(callback(response, **cb_kwargs)))
+            async for value in as_async_generator(output):
                 count += 1
                 if isinstance(value, Links):
                     for request in as_requests(value, Policy.of(spider.crawler), response):

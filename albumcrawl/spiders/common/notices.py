@@ -88,7 +88,7 @@ class Notices:
     def _is_established(self, stored: Document) -> bool:
         """Whether a page gave this record before this pass began."""
         is_earlier = "last_seen" not in stored or stored["last_seen"] < self._pass_began
-        return bool(stored.get("text")) and stored.get("parts") != [] and is_earlier
+        return bool(stored.get("text")) and Article.is_a_version(stored) and is_earlier
 
     async def _refuse_a_notice(self, name: str, sighting: Sighting) -> None:
         """Raise `NoItem` if two pages with different leads have shown this text."""
