@@ -26,6 +26,17 @@ def true_texts(site):
     return {site.url(n): "\n".join(post(n)[1]) for n in site.posts}
 
 
+def assert_no_notice_and_then_all_articles(project, web, site):
+    """Read the feed during the faults, and after them, when only its last entry is left."""
+    project.crawl("rss_articles", feeds=site.feed, RETRY_DELAY=0.5)
+    assert project.count("articles", title="系统维护公告") == 0
+    web.faults.clear()
+    posts, site.posts = site.posts, site.posts[-1:]
+    project.crawl("rss_articles", feeds=site.feed)
+    site.posts = posts
+    assert texts(project) == true_texts(site)
+
+
 @pytest.mark.parametrize(
     ("words", "is_a_lead"),
     [
@@ -77,13 +88,7 @@ def test_a_notice_behind_two_entries_is_not_stored_and_their_pages_are_fetched_a
         return is_down and Reply(NOTICE.replace(APOLOGY, APOLOGY + number))
 
     web.faults.append(maintenance)
-    project.crawl("rss_articles", feeds=site.feed, RETRY_DELAY=0.5)
-    assert project.count("articles", title="系统维护公告") == 0
-    web.faults.clear()
-    site.posts = [5]
-    project.crawl("rss_articles", feeds=site.feed)
-    site.posts = range(6)
-    assert texts(project) == true_texts(site)
+    assert_no_notice_and_then_all_articles(project, web, site)
     assert project.count("articles", revisions=[]) == 6
 
 
@@ -113,13 +118,7 @@ def test_a_spell_of_redirects_to_a_notice_stores_no_notice_and_loses_no_article(
     site = Blog(web, "a.test", range(8))
     web.page(f"{HOME}maintenance.html", NOTICE)
     web.faults.append(lambda hit: "/posts/" in hit.url and redirect("/maintenance.html"))
-    project.crawl("rss_articles", feeds=site.feed, RETRY_DELAY=0.5)
-    assert project.count("articles", title="系统维护公告") == 0
-    web.faults.clear()
-    site.posts = [7]
-    project.crawl("rss_articles", feeds=site.feed)
-    site.posts = range(8)
-    assert texts(project) == true_texts(site)
+    assert_no_notice_and_then_all_articles(project, web, site)
 
 
 def test_a_control_that_shows_the_notice_does_not_vouch_for_its_host(project, web):
