@@ -27,7 +27,7 @@ from albumcrawl.items import digest
 from albumcrawl.output import notify
 
 logger = logging.getLogger(__name__)
-#: A host counts as sick once it has outlasted this many pauses.
+#: A host's trouble gets a message once it has outlasted this many pauses.
 BLOCKED_TRIES = 3
 #: How long a process that is ending waits for its last message to go out.
 EXIT_SECONDS = 5
@@ -83,7 +83,7 @@ class Alerts:
         elif run.reason in ("finished", "limit"):
             over = dict.fromkeys([FAILED, DIED], "The crawl has recovered: a run ended well.")
             self._later(self._close, over)
-            self._later(self._review_hosts, None)
+            self._later(self._review_hosts)
         if run.has_joined:
             self._later(self._review_sources, hosts)
 
@@ -97,8 +97,8 @@ class Alerts:
 
     # In the thread.
 
-    def _later(self, job: Callable[..., object], argument: object) -> None:
-        self._jobs.put(partial(job, argument))
+    def _later(self, job: Callable[..., object], *args: object) -> None:
+        self._jobs.put(partial(job, *args))
 
     def _work(self) -> None:
         while True:
@@ -117,7 +117,7 @@ class Alerts:
             self._marker.parent.mkdir(parents=True, exist_ok=True)
             self._marker.touch()
 
-    def _review_hosts(self, _: None) -> None:
+    def _review_hosts(self) -> None:
         """Close the troubles of hosts that gave pages with no probe, as their pause had expired."""
         sick = (self._crawl.record.load() or {}).get("sick_hosts", ())
         hosts = {

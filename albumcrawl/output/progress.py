@@ -30,12 +30,8 @@ class Progress:
     def __init__(
         self, crawler: Crawler, crawl: Crawl, holdings: Holdings, lifetime: Lifetime
     ) -> None:
-        self.crawler, self._crawl, self._holdings, self._lifetime = (
-            crawler,
-            crawl,
-            holdings,
-            lifetime,
-        )
+        self.crawler, self._crawl = crawler, crawl
+        self._holdings, self._lifetime = holdings, lifetime
         self._samples: deque[tuple[float, int]] = deque(maxlen=WINDOW)
         self._live: Live | None = None
         self._task: asyncio.Task[None] | None = None

@@ -171,9 +171,8 @@ class Backoff:
 
     def _note(self, trip: Trip, trouble: Trouble) -> None:
         trip.trouble = trouble
-        self._lifetime.run.counts[
-            f"backoff/{'block' if trouble.kind == 'block' else 'fault'}s"
-        ] += 1
+        name = "blocks" if trouble.kind == "block" else "faults"
+        self._lifetime.run.counts[f"backoff/{name}"] += 1
         if trouble.kind == "block" and isinstance(trip, Visit):
             self._crawler.signals.send_catch_log(signals.blocked, proxy=trip.proxy)
 

@@ -39,12 +39,8 @@ class Pushed:
     def __init__(
         self, policy: Policy, seeds: Seeds, exchange: Exchange, lifetime: Lifetime
     ) -> None:
-        self._policy, self._seeds, self._exchange, self._lifetime = (
-            policy,
-            seeds,
-            exchange,
-            lifetime,
-        )
+        self._policy, self._seeds = policy, seeds
+        self._exchange, self._lifetime = exchange, lifetime
         self.spider: Any = policy.spider
         key = self.spider.settings.get("REDIS_START_URLS_KEY", defaults.START_URLS_KEY)
         self.key = getattr(self.spider, "redis_key", None) or key % {"name": self.spider.name}

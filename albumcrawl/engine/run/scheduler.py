@@ -117,11 +117,8 @@ class Scheduler(BaseScheduler):
                 visit.failure = Failure(PageEnd(lease.reason))
                 visit.failure.request = request  # type: ignore[attr-defined]
             return None
-        request.meta[META], request.errback, visit.asked = (
-            visit,
-            self.tracker.errback,
-            time.monotonic(),
-        )
+        request.meta[META], request.errback = visit, self.tracker.errback
+        visit.asked = time.monotonic()
         if visit.answered:
             request.meta["dont_cache"] = True
             if not self.policy.reads_content:

@@ -101,11 +101,8 @@ class Seeds:
 
     def _for_this_pass(self, page: Page) -> Page:
         """Make a seed a source, and one that is queued once though every worker reads it."""
-        hooks, sources, is_listed = (
-            self._policy.hooks,
-            self._sites.sources,
-            self._policy.has_listed_seeds,
-        )
+        hooks, sources = self._policy.hooks, self._sites.sources
+        is_listed = self._policy.has_listed_seeds
         is_endless = hooks.rerun is Rerun.CONTINUE
         if page.force and not is_listed:
             self._repeats[page.digest()] += 1

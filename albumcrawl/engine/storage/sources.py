@@ -36,17 +36,16 @@ class Sources:
         changes: dict[str, Document] = {}
         gave = {"gave_in": self.ledger.pass_id, "empty_passes": []}
         for each in news:
-            fields = changes.setdefault(each.key, {})
-            if each.gave_links:
-                fields["crawl"] = self.ledger.crawl_id
+            if not (each.gave_links or each.gave_rows or each.error or each.is_new):
+                continue
+            fields = changes.setdefault(each.key, {"crawl": self.ledger.crawl_id})
             if each.gave_rows:
                 fields |= gave | {"has_rows": True}
             if each.error:
                 fields |= {"error": each.error, "error_at": each.at}
             if each.is_new:
                 fields["new_at"] = each.at
-        ours = {"crawl": self.ledger.crawl_id}
-        updates = [(self._id(key), {"$set": new | ours}) for key, new in changes.items() if new]
+        updates = [(self._id(key), {"$set": new}) for key, new in changes.items()]
         self.store.update("sources", updates, upsert=True)
         menus = [self._id(each.key) for each in news if each.gave_links and not each.gave_rows]
         self.store.update("sources", [(key | {"has_rows": None}, {"$set": gave}) for key in menus])
