@@ -17,7 +17,7 @@ from albumcrawl.engine.frontier.connection import is_scrapy_redis_project
 from albumcrawl.engine.process import internals
 from albumcrawl.engine.process.lifetime import Exit
 from albumcrawl.engine.process.policy import Policy
-from albumcrawl.engine.run import checks, pushed, reparse
+from albumcrawl.engine.run import checks, reparse
 from albumcrawl.errors import BadInput, Fatal
 from albumcrawl.middlewares.gate import Gate
 from albumcrawl.middlewares.identity import Identity
@@ -28,13 +28,12 @@ from albumcrawl.output.progress import Progress
 
 logger = logging.getLogger(__name__)
 _OURS, _SCRAPYS = wiring.__name__, "scrapy.downloadermiddlewares"
-_BODIES = "albumcrawl.engine.download.bodies.Bodies"
 _HIGHEST = max(SETTINGS_PRIORITIES.values())
 
 #: Ours that take the place of Scrapy's, in its position. Turning Scrapy's off turns ours off.
 _SUBCLASSES = {
     f"{_SCRAPYS}.redirect.MetaRefreshMiddleware": f"{_OURS}.forwards",
-    f"{_SCRAPYS}.httpcompression.HttpCompressionMiddleware": _BODIES,
+    f"{_SCRAPYS}.httpcompression.HttpCompressionMiddleware": f"{_OURS}.bodies",
     f"{_SCRAPYS}.redirect.RedirectMiddleware": f"{_OURS}.redirects",
     f"{_SCRAPYS}.cookies.CookiesMiddleware": f"{_OURS}.cookies",
 }
@@ -54,10 +53,10 @@ _LOOKING = {f"scrapy.commands.{name}" for name in ("bench", "check", "fetch", "p
 gate = wiring.component(lambda p: Gate(p.crawler) if p.hooks.gated else None)
 identity = wiring.component(lambda p: Identity(p.crawler, p.hooks, p.config))
 render = wiring.component(lambda p: Render(p.crawler, p.config) if p.hooks.render else None)
-progress = wiring.component(lambda p: Progress(p.crawler, p.crawl, p.holdings, p.lifetime))
+progress = wiring.extension(lambda p: Progress(p.crawler, p.crawl, p.holdings, p.lifetime))
 
 
-@wiring.component
+@wiring.extension
 def alerts(p: wiring.Parts) -> Alerts | None:
     is_on = p.config.ALERT_URL
     return Alerts(p.crawler, p.crawl, p.sites, p.lifetime) if is_on else None
@@ -93,21 +92,17 @@ class Addon:
             _add_storage(settings)
             _add_the_archive_as_the_web(settings)
         elif config.FRONTIER_ENABLED and not any(c.__module__ in _LOOKING for c in command.__mro__):
-            assert self.crawler.spider
-            for notice in checks.notices(settings, self.crawler.spider):
+            for notice in checks.notices(settings, self.crawler.spidercls):
                 logger.warning("%s", notice)
             self._find_redis(settings, config)
             _add_storage(settings)
             _add_the_frontier(settings)
-        else:
-            return
-        pushed.take_over(self.crawler.spider)
 
     def _find_redis(self, settings: BaseSettings, config: Config) -> None:
         """Make scrapy-redis's components and ours use the same server."""
         if config.REDIS_URL:
             settings.set("REDIS_URL", config.REDIS_URL, _HIGHEST)
-        elif is_scrapy_redis_project(settings) or isinstance(self.crawler.spider, RedisMixin):
+        elif is_scrapy_redis_project(settings) or issubclass(self.crawler.spidercls, RedisMixin):
             settings.set("REDIS_HOST", "localhost", "addon")
 
     def _refuse(self, error: Fatal, settings: BaseSettings) -> None:
@@ -155,7 +150,8 @@ def _add_what_needs_no_server(settings: BaseSettings, config: Config) -> None:
 
 def _add_storage(settings: BaseSettings) -> None:
     settings.set("SCHEDULER", wiring.SCHEDULER, _HIGHEST)
-    _add(settings, "SPIDER_MIDDLEWARES", {f"{_OURS}.tracker": -(10**6)})
+    for name in ("SPIDER_MIDDLEWARES", "DOWNLOADER_MIDDLEWARES"):
+        _add(settings, name, {f"{_OURS}.tracker": -(10**6)})
     last = max((n for n in settings.getdict("ITEM_PIPELINES").values() if n is not None), default=0)
     _add(settings, "ITEM_PIPELINES", {f"{_OURS}.pipeline": max(1000, last + 1)})
     _replace(settings, _RETRY, None)

@@ -54,10 +54,10 @@ class Config(Model):
     ] = {}
     BACKOFF_STEP: float = Field(30, gt=0)
     BACKOFF_MAX_TRIES: int = Field(30, ge=1)
-    RETRY_TIMES: int = Field(3, ge=0)
+    RETRY_TIMES: int = Field(2, ge=0)
     RETRY_DELAY: float = Field(10, ge=0)
     FIRST_ANSWER_SECONDS: float = Field(23, gt=0)
-    ROBOTSTXT_OBEY: bool = True
+    ROBOTSTXT_OBEY: bool = False
     LAYOUT_ALARM: bool = True
     TRAP_SHAPE_PAGES: int = Field(200, ge=1)
 
@@ -66,6 +66,7 @@ class Config(Model):
 
     FRONTIER_ENABLED: bool = True
     FRONTIER_LEASE_SECONDS: float = Field(60, ge=1)
+    FRONTIER_RESUME: bool | None = None
     FRONTIER_WAIT: bool = False
     FRONTIER_MAX_PENDING: int = Field(0, ge=0)
     FRONTIER_BLOOM_CAPACITY: int = Field(0, ge=0, le=10**10)

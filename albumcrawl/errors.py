@@ -11,6 +11,8 @@ class Fatal(Exception):
     exit_status = 1
     #: The run's `reason` in `runs`.
     reason = "failed"
+    #: Set if its cause is in the log already.
+    is_logged = False
 
     def __init__(self, message: str, reason: str | None = None) -> None:
         super().__init__(without_secrets(message))

@@ -13,6 +13,7 @@ ROTATE_BROWSERS = True
 DEFAULT_REQUEST_HEADERS: dict[str, str] = {}
 COOKIES_ENABLED = False
 COOKIES_GIVEN_ARE_SENT = True
+ROBOTSTXT_OBEY = True
 ROBOTSTXT_USER_AGENT = "albumcrawl"
 # `-a limit=N` also stops a spider that is no FrontierSpider.
 FRONTIER_LIMITS_ANY_SPIDER = True
@@ -26,6 +27,7 @@ DOWNLOAD_TIMEOUT = 10
 DOWNLOAD_MAXSIZE = 10 * 2**20
 DOWNLOAD_WARNSIZE = 2**40
 REDIRECT_MAX_TIMES = 10
+RETRY_TIMES = 3
 
 # The frontier paces hosts. These only bound what is in flight.
 CONCURRENT_REQUESTS = 256

@@ -258,7 +258,7 @@ def test_each_kind_of_error_ends_its_page_as_it_should(project, web, fresh, tmp_
     """
     fresh(code, FILES_STORE=str(tmp_path / "files"))
     project.crawl("plain", banned=1)
-    assert project.count("pages") == 0
+    assert project.db.pages.distinct("reason") == ["the spider closed (banned)"]
     run = project.start_crawl("plain")
     run.wait(90)
     assert "KeyError: 'oops'" in run.err

@@ -9,7 +9,9 @@ from functools import lru_cache
 from operator import attrgetter
 from typing import Any, Self
 
-from albumcrawl.items import identity
+from scrapy import Request
+
+from albumcrawl.items import digest, identity
 from albumcrawl.utils import urls
 
 DIGEST_SIZE = 12
@@ -73,12 +75,24 @@ class Page:
     #: How many of its bad answers have counted, and what the last of them said.
     answers: int = 0
     said: str = ""
+    #: How many of those were failed downloads, which Scrapy would have retried too.
+    retries: int = 0
     #: A digest of the end of its last body, if that seemed cut short.
     cut: str = ""
     #: The earlier passes that left it open.
     passes: int = 0
+    #: Names the pass whose seeds led to it, if its crawl resumes passes.
+    of_pass: str = ""
+    #: The name of its request's class, if that is not `Request`, and its encoding, if not UTF-8.
+    request_class: str = ""
+    encoding: str = ""
+    #: For the stub of a request that stays in a process: its worker's name and a number, and the
+    #: page that can make it again, as `dumps` gives it.
+    owner: str = ""
+    ancestor: str = ""
 
-    # These say how to queue it, and are not kept.
+    # These do not go to Redis: a stub's request while it is visited, and how to queue the page.
+    request: Request | None = None
     first: bool = False
     force: bool = False
     distance: int | None = None
@@ -106,6 +120,10 @@ class Page:
     def seen_digest(self) -> bytes:
         return self.digest(f"{self.meta.get('revision', '')}{self.salt}")
 
+    def is_left_over(self, pass_id: str) -> bool:
+        """Whether the seeds of an earlier pass led to it."""
+        return self.of_pass not in ("", short_name(pass_id))
+
     def digest(self, salt: str = "") -> bytes:
         name = self.fingerprint or (identity if self.meta.get("once") else urls.canonical)(self.url)
         name += salt
@@ -131,9 +149,10 @@ class Page:
         return cls(url, callback, referer, **options)
 
     def for_storage(self) -> str | None:
-        """A fresh copy for MongoDB or the archive, or None if it could hold a secret."""
+        """A fresh copy for MongoDB or the archive, or None if it is a stub or may hold a secret."""
         if (
             self.cookies
+            or self.owner
             or (self.body and not self.is_repeatable)
             or any(map(_SECRET.search, [*(self.headers or ()), *self.meta.keys() - _OPEN_META]))
             or "@" in str(self.meta.get("proxy"))
@@ -141,11 +160,12 @@ class Page:
         ):
             return None
         if self.tries or self.answers or self.claim or self.passes or self.origin:
-            return replace(self, tries=0, answers=0, said="", claim="", passes=0, origin="").dumps()
+            fresh = replace(self, tries=0, answers=0, retries=0, said="")
+            return replace(fresh, claim="", passes=0, origin="").dumps()
         return self.dumps()
 
 
-_KEPT = [each.name for each in fields(Page)][3:-3]
+_KEPT = [each.name for each in fields(Page)][3:-4]
 _kept = attrgetter(*_KEPT)
 _options = attrgetter(*[each.name for each in fields(Page)][3:])
 _OPEN_META = {"cookiejar", "dont_merge_cookies"}
@@ -156,6 +176,10 @@ def host_of(url: str) -> str:
     """The host and port. For a URL that has none, such as a `file:` one, the scheme."""
     address = _ADDRESS.match(url)
     return (address[2] or address[1]).lower() if address else ""
+
+
+def short_name(pass_id: str) -> str:
+    return digest(pass_id)[:6]
 
 
 def origin_of(url: str) -> str:

@@ -5,18 +5,21 @@ The add-on's settings name the components at the end of this file.
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
+from scrapy import signals
 from scrapy.core.scheduler import BaseScheduler
 from scrapy.crawler import Crawler
 from scrapy.downloadermiddlewares.redirect import MetaRefreshMiddleware
 from scrapy.exceptions import NotConfigured
+from scrapy.extensions.feedexport import FileFeedStorage
 
 from albumcrawl.engine.crawl.crawl import Crawl
 from albumcrawl.engine.crawl.notes import SharedNotes
 from albumcrawl.engine.crawl.stores import Stores
 from albumcrawl.engine.doubt.expectations import Expectations
 from albumcrawl.engine.download.backoff import Backoff
+from albumcrawl.engine.download.bodies import Bodies
 from albumcrawl.engine.download.conditional import Conditional
 from albumcrawl.engine.download.cookies import Cookies, Sharing
 from albumcrawl.engine.download.handler import DownloadHandler
@@ -30,6 +33,7 @@ from albumcrawl.engine.pages.controls import KnownControls
 from albumcrawl.engine.pages.delivery import Delivery
 from albumcrawl.engine.pages.ending import Ending
 from albumcrawl.engine.pages.holdings import Holdings
+from albumcrawl.engine.pages.intake import Intake
 from albumcrawl.engine.pages.judge import Judge
 from albumcrawl.engine.pages.links import LinksAsRequests
 from albumcrawl.engine.pages.news import NewsReader
@@ -37,6 +41,9 @@ from albumcrawl.engine.pages.pacer import Pacer
 from albumcrawl.engine.pages.pipeline import MongoPipeline
 from albumcrawl.engine.pages.tracker import Tracker
 from albumcrawl.engine.pages.writer import Writer
+from albumcrawl.engine.plain.intake import PlainIntake
+from albumcrawl.engine.plain.pictures import Attributes
+from albumcrawl.engine.plain.resuming import Resuming
 from albumcrawl.engine.process.lifetime import Lifetime
 from albumcrawl.engine.process.plan import Plan
 from albumcrawl.engine.process.policy import Policy
@@ -45,6 +52,7 @@ from albumcrawl.engine.process.sites import Sites
 from albumcrawl.engine.run import reparse
 from albumcrawl.engine.run.exchange import Exchange
 from albumcrawl.engine.run.loop import Loop
+from albumcrawl.engine.run.opening import may_start_over, prepare
 from albumcrawl.engine.run.pushed import Pushed, takes_pushed_lines
 from albumcrawl.engine.run.scheduler import Scheduler
 from albumcrawl.engine.run.seeds import Seeds
@@ -56,23 +64,38 @@ SCHEDULER = f"{__name__}.scheduler"
 
 
 class Parts:
-    """One crawler's parts. With Scrapy's own scheduler, there are only the first few."""
+    """One crawler's parts. With Scrapy's own scheduler, or no spider, there are only a few."""
 
     def __init__(self, crawler: Crawler) -> None:
         self.crawler, self.settings, self.policy = crawler, crawler.settings, Policy.of(crawler)
         self.plan = Plan.of(self.policy, self.settings)
         self.hooks, self.config = self.policy.hooks, self.plan.config
         self.holdings, self.sites = Holdings(), Sites(self.hooks, self.config)
-        self.has_frontier = self.settings["SCHEDULER"] == SCHEDULER
+        self.has_frontier = bool(crawler.spider) and self.settings["SCHEDULER"] == SCHEDULER
         if self.has_frontier and (archive := self.settings[reparse.SETTING]):
             self._wire_for_the_archive(*archive)
         elif self.has_frontier:
             self._wire_for_the_web()
 
+    @classmethod
+    def of(cls, crawler: Crawler) -> "Parts":
+        parts = vars(crawler).get("albumcrawl") or cls(crawler)
+        if crawler.spider:
+            vars(crawler)["albumcrawl"] = parts
+        return parts
+
     def _wire_a_run(self, crawl_id: str, limit: int | None, repeats: bool) -> None:
+        crawler, policy, holdings = self.crawler, self.policy, self.holdings
         self.crawl = Crawl(Stores(self.config, self.settings), self.hooks.name, crawl_id)
         run = Run(Limit(limit, self.hooks.counted))
-        self.lifetime = Lifetime(self.crawler, run, repeats, self.holdings.news)
+        self.lifetime = Lifetime(crawler, run, repeats, holdings.news)
+        self.exchange = exchange = Exchange(self.crawl, policy, self.plan)
+        self.intake, self.resuming = Intake(crawler, policy), None
+        if not policy.is_stateless:
+            attributes, member = Attributes(policy.spider), lambda: exchange.member
+            self.intake = PlainIntake(crawler, policy, holdings, attributes, member)
+            if may_start_over(policy, self.config) and not self.settings[reparse.SETTING]:
+                self.resuming = Resuming(crawler, self.crawl, attributes, holdings, self.lifetime)
 
     def _wire_for_the_archive(self, crawl_id: str, files: Any) -> None:
         self._wire_a_run(crawl_id, limit=None, repeats=False)
@@ -84,8 +107,7 @@ class Parts:
         self._wire_a_run(self.hooks.crawl_id, self.policy.limit, self.config.REPEAT_EVERY > 0)
         crawler, policy, plan, config = self.crawler, self.policy, self.plan, self.config
         crawl, sites, holdings, lifetime = self.crawl, self.sites, self.holdings, self.lifetime
-        self.hooks.notes = SharedNotes(crawl, lifetime.call_store)
-        self.exchange = exchange = Exchange(crawl, policy, plan)
+        self.hooks.notes, exchange = SharedNotes(crawl, lifetime.call_store), self.exchange
         self.pacer = pacer = Pacer(lifetime, lambda host, proxy: exchange.member.book(host, proxy))
 
         self.usual = usual = Expectations()
@@ -93,8 +115,9 @@ class Parts:
         controls = KnownControls(crawler, crawl, holdings, pacer, usual, lifetime, last)
         judge = Judge(crawler, config, reader, controls, sites, holdings, lifetime)
 
-        turns = Turns(crawler, plan, exchange, judge, sites, holdings, lifetime)
-        seeds = Seeds(crawler, policy, sites, holdings, lifetime)
+        watch = self.resuming.watch if self.resuming else lambda: None
+        turns = Turns(crawler, plan, exchange, judge, sites, holdings, lifetime, watch)
+        seeds = Seeds(crawler, policy, self.intake, sites, holdings, lifetime)
         is_pushed_to = takes_pushed_lines(policy.spider, config)
         pushed = Pushed(policy, seeds, exchange, lifetime) if is_pushed_to else None
         summary = Summary(crawl, policy, sites, lifetime)
@@ -102,17 +125,19 @@ class Parts:
         self._wire_a_pages_way(loop, judge.hear, lambda visit: not holdings.is_stale(visit))
 
     def _wire_a_pages_way(self, supply: Loop | reparse.Replay, judge: Any, gets_row: Any) -> None:
-        crawler, policy, crawl = self.crawler, self.policy, self.crawl
+        crawler, policy, crawl, intake = self.crawler, self.policy, self.crawl, self.intake
         holdings, lifetime, reads = self.holdings, self.lifetime, policy.reads_content
-        collector = Collector(crawler, policy, self.sites)
-        delivery = Delivery(crawler, collector, self.plan.concurrent_items)
+        collector = Collector(policy, intake, self.sites)
+        delivery = Delivery(crawler, collector, self.plan.concurrent_items, is_quiet=reads)
         archive = Archive.of(self.config, self.hooks.name)
-        writer = Writer(crawl, self.hooks, lifetime, archive, gets_row)
-        self.pipeline = MongoPipeline(crawler, writer, holdings, lifetime)
+        writer = Writer(crawl, self.hooks, lifetime, archive, gets_row, guards_fields=reads)
+        holds_items = reads or policy.limit is not None
+        self.pipeline = MongoPipeline(crawler, writer, holdings, lifetime, holds_items)
         ending = Ending(crawler, judge, delivery, self.pipeline, holdings, lifetime, reads)
-        self.tracker = Tracker(collector, ending)
+        self.tracker = tracker = Tracker(crawler, collector, ending)
+        opening = partial(prepare, crawl, self.hooks, self.settings, self.resuming)
         self.scheduler = Scheduler(
-            crawler, policy, crawl, supply, collector, ending, self.tracker, holdings, lifetime
+            crawler, policy, opening, supply, intake, collector, ending, tracker, holdings, lifetime
         )
 
 
@@ -120,28 +145,64 @@ def component(build: Callable[..., Any], base: type = object) -> Any:
     """Make a function of the parts into a class that Scrapy can load. None turns it off."""
 
     def from_crawler(crawler: Crawler, *args: Any, **options: Any) -> Any:
-        if "albumcrawl" not in vars(crawler):
-            vars(crawler)["albumcrawl"] = Parts(crawler)
-        if (built := build(vars(crawler)["albumcrawl"], *args, **options)) is None:
+        if (built := build(Parts.of(crawler), *args, **options)) is None:
             raise NotConfigured
         return built
 
     return type("Component", (base,), {"from_crawler": staticmethod(from_crawler), "lazy": True})
 
 
+def crawl_component(build: Callable[[Parts], Any]) -> Any:
+    """The same for a component that needs the frontier, and so a spider."""
+    return component(lambda parts: build(parts) if parts.has_frontier else None)
+
+
+def extension(build: Callable[[Parts], Any]) -> Any:
+    """The same for an extension. It is built once the spider opens, as it may not exist before."""
+
+    class Extension:
+        def __init__(self, crawler: Crawler) -> None:
+            self._crawler = crawler
+            crawler.signals.connect(self._open, signals.spider_opened)
+
+        @classmethod
+        def from_crawler(cls, crawler: Crawler) -> Self:
+            return cls(crawler)
+
+        def _open(self) -> None:
+            self.built = build(Parts.of(self._crawler))
+
+    return Extension
+
+
 scheduler = component(lambda p: p.scheduler, BaseScheduler)
-tracker = component(lambda p: p.tracker)
-pipeline = component(lambda p: p.pipeline)
+tracker = crawl_component(lambda p: p.tracker)
+pipeline = crawl_component(lambda p: p.pipeline)
 links = component(lambda p: LinksAsRequests(p.policy, p.has_frontier))
 handler = component(lambda p: DownloadHandler(p.crawler, max(p.plan.pace.all_gaps)))
-backoff = component(lambda p: Backoff(p.crawler, p.policy, p.plan, p.pacer, p.lifetime))
-robots = component(lambda p: Robots(p.crawler, p.crawl, p.plan, p.lifetime))
-conditional = component(lambda p: Conditional(p.crawl, p.lifetime))
+backoff = crawl_component(lambda p: Backoff(p.crawler, p.policy, p.plan, p.pacer, p.lifetime))
+robots = crawl_component(
+    lambda p: Robots(p.crawler, p.crawl, p.plan, p.lifetime, is_strict=p.policy.gives_up_hosts)
+)
+conditional = crawl_component(lambda p: Conditional(p.crawl, p.lifetime))
 route = component(lambda p: Route(p.settings, lambda name: p.exchange.proxies.get(name)))
-feed_file = component(lambda p, uri, **options: FeedFile(p.lifetime, uri, **options))
 
 
 @component
+def feed_file(p: Parts, uri: str, **options: Any) -> FileFeedStorage:
+    if not p.has_frontier:  # Scrapy only checks the URI
+        return FileFeedStorage(uri, **options)
+    return FeedFile(p.lifetime, uri, **options)
+
+
+@component
+def bodies(p: Parts) -> Bodies:
+    middleware: Bodies = Bodies.from_crawler(p.crawler)
+    middleware.believes_second_answer = not p.policy.reads_content
+    return middleware
+
+
+@extension
 def run_log(p: Parts) -> RunLog:
     return RunLog(p.crawler, p.crawl, p.hooks, p.usual, p.lifetime, lambda: p.exchange.member.name)
 

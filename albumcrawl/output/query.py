@@ -95,7 +95,8 @@ def with_dates(store: Store, collection: str, value: Any, field: str = "") -> An
             for name, each in value.items()
         }
     is_a_day = field and isinstance(value, str) and re.match(r"\d{4}[-/]\d", value)
-    if not (is_a_day and store.db[collection].find_one({field: {"$type": "date"}}, ["_id"])):
+    has_dates = {field: {"$type": "date"}}
+    if not (is_a_day and store.collection(collection).find_one(has_dates, ["_id"])):
         return value
     try:
         return _instant(value)
@@ -119,10 +120,10 @@ def sort_order(text: str) -> list[tuple[str, int]]:
 @reaching_mongodb()
 def check(store: Store, collection: str, fields: list[str]) -> None:
     """A misspelt name would give an empty file or column, with no word of why."""
-    if collection not in (known := sorted(store.db.list_collection_names())):
+    if collection not in (known := sorted(store.names())):
         has = ", ".join(known) or "nothing yet"
         raise BadInput(f"No collection {collection!r} in {store.db.name!r}. It has: {has}.")
-    records = store.db[collection]
+    records = store.collection(collection)
     for name in fields if records.find_one({}, ["_id"]) else ():
         if name.startswith("$") or not records.find_one({name: {"$exists": True}}, ["_id"]):
             raise BadInput(f"No record in {collection!r} has the field {name!r}.")
@@ -133,7 +134,7 @@ def select(
 ) -> Iterator[dict[str, Any]]:
     with reaching_mongodb():
         try:
-            yield from store.db[collection].find(
+            yield from store.collection(collection).find(
                 query, sort=order or None, limit=limit, allow_disk_use=True
             )
         except OperationFailure as error:

@@ -62,6 +62,14 @@ class Crawl:
         frontier.epoch = epoch
         return frontier
 
+    @cached_property
+    def collection(self) -> str:
+        """Where the items go that are no `Record`."""
+        name = self.record.claim_collection(self._spider, self._stores.is_projects_database)
+        if (whole := self.store.collection(name).name) != self._spider:
+            logger.info("Items go to the collection %r, to keep clear of others.", whole)
+        return name
+
     def register(self, arguments: Document) -> None:
         """Record that the crawl runs. A dropped or restored database gets a new frontier."""
         self.store.indexed.clear()
@@ -177,7 +185,8 @@ class Crawl:
     def queue_seeds(self, seeds: Sequence[Page], rerun: Rerun) -> None:
         if rerun is Rerun.CONTINUE:
             self.record.keep_seeds(seeds)
-        self.queue(seeds)
+        # Each page that goes first goes before the last one that did.
+        self.queue(seeds[::-1] if all(seed.first for seed in seeds) else seeds)
 
 
 def _pages(rows: Iterable[Document]) -> Iterator[Page]:

@@ -1,9 +1,12 @@
 """Finds MongoDB and Redis: those that the settings name, or else private ones."""
 
+import inspect
+from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from scrapy.settings import BaseSettings
+from scrapy.utils.misc import load_object
 
 from albumcrawl.config import Config
 from albumcrawl.engine.storage.store import Store
@@ -41,10 +44,25 @@ class Stores:
 
     @cached_property
     def store(self) -> Store:
-        return Store.connect(self.mongo_uri, self.config.MONGO_DATABASE)
+        return Store.connect(self.mongo_uri, self.config.MONGO_DATABASE, self.is_projects_database)
+
+    @cached_property
+    def is_projects_database(self) -> bool:
+        """Whether a pipeline of the project's may read MONGO_DATABASE, as in Scrapy's manual."""
+        places = self._settings.getdict("ITEM_PIPELINES")
+        pipelines = [name for name, place in places.items() if place is not None]
+        is_named = "MONGO_DATABASE" in self.config.model_fields_set
+        return is_named and any(map(_speaks_of_mongodb, pipelines))
 
     @cached_property
     def server(self) -> "Server":
         from albumcrawl.engine.frontier import connection
 
         return connection.connect(self._settings, self.redis_url)
+
+
+def _speaks_of_mongodb(pipeline: Any) -> bool:
+    with suppress(Exception):  # Scrapy reports a pipeline that cannot be loaded
+        classes = inspect.getmro(load_object(pipeline))[:-1]
+        return any("mongo" in inspect.getsource(each).lower() for each in classes)
+    return False

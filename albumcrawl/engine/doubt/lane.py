@@ -225,6 +225,13 @@ class Lane:
         return [*self.release(), Pause(cause)]
 
 
+def without_doubt(answer: Answer, delay: float) -> Accept | AskAgain:
+    """The verdict where a host has been given up, and nothing is waited for any more."""
+    if answer.bad and not _is_final(answer, answer.bad):
+        return AskAgain(answer, delay, counts=True)
+    return Accept(answer, is_vouched_for=False)
+
+
 def _is_final(answer: Answer, bad: BadNews) -> bool:
     answers = answer.counted + 1
     if bad.times == 1 or bad.said == answer.said_before:

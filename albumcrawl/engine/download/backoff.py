@@ -56,6 +56,16 @@ def retry_after(response: Response) -> float:
     return max(0, min(seconds, MAX_RETRY_AFTER_SECONDS))
 
 
+def _http_error(request: Request, response: Response, reason: str) -> HttpError:
+    response.request = response.request or request
+    return HttpError(response, reason)
+
+
+def _has_errback(trip: Trip) -> bool:
+    visit = trip if isinstance(trip, Visit) else trip.asker
+    return bool(visit and visit.errback)
+
+
 class Backoff:
     """Names a page's trouble, for the judge to act on. It replaces Scrapy's RetryMiddleware.
 
@@ -93,16 +103,29 @@ class Backoff:
             trouble = None
         if trouble is None:
             trip.trouble = None
-            if response.status == 204 and self._policy.reads_content and isinstance(trip, Visit):
-                raise Gone("HTTP 204")
+            if isinstance(trip, Visit):
+                self._stop_if_unwanted(request, response, trip)
             return response
         if trouble.kind == "route" or self._is_the_proxys(request, response):
             trouble = await self._unreached(request, trip, trouble.reason, trouble.kind == "route")
         self._note(trip, trouble)
         if isinstance(trip, Visit):
-            response.request = request
-            raise HttpError(response, trouble.reason)
+            raise _http_error(request, response, trouble.reason)
         return await self._retry(request, trip, trouble) or response
+
+    def _stop_if_unwanted(self, request: Request, response: Response, visit: Visit) -> None:
+        """Raise for an answer that must not reach the spider now.
+
+        Where only the status counts, no code of the project's sees a control, or a doubted status.
+        """
+        status = response.status
+        if self._policy.reads_content:
+            if status == 204:
+                raise Gone("HTTP 204")
+        elif status >= 400 and (visit.answered or not self._is_handled(request, status, visit)):
+            raise _http_error(request, response, f"HTTP {status}")
+        elif visit.answered:
+            raise Skipped("a control")
 
     def _trouble_in(self, response: Response, request: Request, trip: Trip) -> Trouble | None:
         status, reason = response.status, f"HTTP {response.status}"
@@ -160,8 +183,10 @@ class Backoff:
         host = host_of(request.url)
         if isinstance(trip, Visit):
             trip.outcome.status = None
-        self._network.failed("the proxy or network" if is_ours else host, why)
-        is_a_try = request.meta.get("dont_retry") and not is_ours
+        is_as_in_scrapy = not (self._policy.gives_up_hosts or is_ours)
+        if not (is_as_in_scrapy and _has_errback(trip)):  # an errback is to hear of it
+            self._network.failed("the proxy or network" if is_ours else host, why)
+        is_a_try = is_as_in_scrapy or (request.meta.get("dont_retry") and not is_ours)
         if not (self._network.has_answered or trip.proxy or is_a_try):
             raise Postponed(delay=3)  # nothing shows that the network works, so nobody is to blame
         may_be_ours = not (trip.proxy or trip.is_a_check or host in self._policy.hooks.own_hosts)

@@ -30,6 +30,8 @@ class Bodies(HttpCompressionMiddleware):
 
     _fails_on_data_loss: bool
     _most: int
+    #: Whether a second answer stands, however it ends.
+    believes_second_answer = False
 
     @classmethod
     def from_crawler(cls, crawler: Any) -> Any:
@@ -66,9 +68,12 @@ class Bodies(HttpCompressionMiddleware):
             return decoded
         if not isinstance(trip, Visit):
             trip.trouble = Trouble("fault", _CUT) if has_ended is False else None
-        elif (end := digest(decoded.body[-200:])[:8]) != trip.page.cut and trip.page.is_repeatable:
+        elif (end := self._ending(decoded.body)) != trip.page.cut and trip.page.is_repeatable:
             trip.trouble = Trouble("cut", _CUT, cut=end)
         return decoded
+
+    def _ending(self, body: bytes) -> str:
+        return "any" if self.believes_second_answer else digest(body[-200:])[:8]
 
     def _small_gzip(self, request: Request, response: Response) -> bytes | None:
         most = min(SMALL, request.meta.get("download_maxsize", self._most) or SMALL)

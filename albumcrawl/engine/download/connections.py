@@ -2,6 +2,8 @@
 
 import asyncio
 import errno
+import logging
+import os
 import socket
 import ssl
 from concurrent.futures import ThreadPoolExecutor
@@ -15,12 +17,14 @@ from scrapy.exceptions import (
     DownloadConnectionRefusedError,
     DownloadFailedError,
     DownloadTimeoutError,
+    UnsupportedURLSchemeError,
 )
 from scrapy.settings import BaseSettings
 
 from albumcrawl.errors import BadInput, Skipped
 from albumcrawl.utils import urls
 
+logger = logging.getLogger(__name__)
 PRIVATE_ADDRESS = "a private address"
 NO_HTTP = "the answer is not valid HTTP"
 #: An idle connection is kept for just over the pace's longest gap, within these bounds. Over
@@ -130,6 +134,11 @@ def tls_context(settings: BaseSettings) -> ssl.SSLContext:
         roots = ssl.get_default_verify_paths()
         context.load_verify_locations(roots.cafile or certifi.where(), roots.capath)
     context.options |= getattr(ssl, "OP_LEGACY_SERVER_CONNECT", 4)  # as browsers allow
+    if keys := os.environ.get("SSLKEYLOGFILE"):
+        try:
+            context.keylog_filename = keys
+        except OSError as error:
+            logger.warning("Cannot write TLS session keys to SSLKEYLOGFILE: %s.", error)
     ciphers = settings["DOWNLOADER_CLIENT_TLS_CIPHERS"] or "DEFAULT"
     try:
         if least := settings["DOWNLOAD_TLS_MIN_VERSION"]:
@@ -170,6 +179,8 @@ def for_scrapy(error: Exception, is_proxied: bool) -> Exception:
             return RouteError("connection refused")
         if error.errno == errno.ECONNREFUSED:
             return DownloadConnectionRefusedError("connection refused")
+    if isinstance(error, aiohttp.NonHttpUrlClientError):
+        return UnsupportedURLSchemeError("only http and https can be fetched")
     if isinstance(error, TimeoutError):
         return DownloadTimeoutError("timed out")
     if isinstance(error, aiohttp.ClientResponseError):

@@ -123,8 +123,10 @@ class DownloadHandler(BaseDownloadHandler):
 
     def _send(self, signal: object, request: Request, **facts: Any) -> StopDownload | None:
         send, spider = self.crawler.signals.send_catch_log, self.crawler.spider
-        for _, result in send(signal, request=request, spider=spider, **facts):
+        for handler, result in send(signal, request=request, spider=spider, **facts):
             if isinstance(result, Failure) and isinstance(result.value, StopDownload):
+                name = handler.__qualname__
+                logger.debug("Download stopped for %s from signal handler %s", request, name)
                 return result.value
         return None
 

@@ -17,7 +17,7 @@ from scrapy.utils.misc import build_from_crawler, load_object
 
 from albumcrawl.engine.crawl.crawl import Crawl
 from albumcrawl.engine.page import origin_of
-from albumcrawl.engine.pages.visit import Trip, Visit, fetch_aside, trip_of
+from albumcrawl.engine.pages.visit import Trip, Visit, fetch_aside, trip_of, visit_of
 from albumcrawl.engine.process.lifetime import Lifetime
 from albumcrawl.engine.process.plan import Plan
 from albumcrawl.errors import Disallowed, PageEnd, Postponed
@@ -52,11 +52,15 @@ class Robots:
     Scrapy's own middleware allows everything for good after one such failure.
     """
 
-    def __init__(self, crawler: Crawler, crawl: Crawl, plan: Plan, lifetime: Lifetime) -> None:
+    def __init__(
+        self, crawler: Crawler, crawl: Crawl, plan: Plan, lifetime: Lifetime, is_strict: bool
+    ) -> None:
+        """Unless it `is_strict`, a file that fails its retries forbids nothing for a while."""
         if not plan.config.ROBOTSTXT_OBEY:
             raise NotConfigured
         self._crawler, self.settings, self._crawl = crawler, crawler.settings, crawl
         self._pace, self._call = plan.pace, lifetime.call_store
+        self._is_strict = is_strict
         self._slow_origins: set[str] = set()
         self._parser = load_object(self.settings["ROBOTSTXT_PARSER"])
         self._rules: LocalCache[str, Rules] = LocalCache(2000)
@@ -151,20 +155,22 @@ class Robots:
         meta = {name: value for name, value in page.meta.items() if name in ("proxy", "dont_retry")}
         meta |= {"download_maxsize": MAX_BYTES, "download_warnsize": 0}
         aside = Trip(proxy=trip.proxy, may_be_private=trip.may_be_private)
+        aside.is_file, aside.asker = not self._is_strict, visit_of(page)
         self._crawler.stats.inc_value("robotstxt/request_count")
         try:
             request = Request(f"{origin}/robots.txt", NO_CALLBACK, meta=meta)
             response = await fetch_aside(self._crawler, request, aside)
         except (Postponed, PageEnd):
             raise
-        except DownloadCancelledError:
-            raise PageEnd("robots.txt is too large") from None
-        except IgnoreRequest:  # a loop of redirects
-            return None
-        except Exception:
+        except Exception as error:
+            if isinstance(error, IgnoreRequest) or not self._is_strict:  # or a loop of redirects
+                return None
+            if isinstance(error, DownloadCancelledError):
+                raise PageEnd("robots.txt is too large") from None
             trip.trouble = aside.trouble
             raise
-        if (trouble := aside.trouble) and (trouble.kind != "block" or response.status == 429):
+        trouble = aside.trouble
+        if trouble and self._is_strict and (trouble.kind != "block" or response.status == 429):
             trip.trouble = trouble._replace(reason=f"robots.txt: {trouble.reason}")
             raise PageEnd(trip.trouble.reason)
         if trouble or response.status == 401:

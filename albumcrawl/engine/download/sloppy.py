@@ -50,7 +50,12 @@ class SloppyServers:
         return CheckedNames()
 
     def has(self, request: Request) -> bool:
-        return bool(self._origins) and origin_of(request.url) in self._origins
+        """Whether its server is sloppy, or it has a header that aiohttp cannot send."""
+        if self._origins and origin_of(request.url) in self._origins:
+            return True
+        values = b" ".join(value for values in dict.values(request.headers) for value in values)
+        is_utf8 = values.isascii() or values.decode(errors="replace").encode() == values
+        return not is_utf8 and self._crawler.settings.getbool("TWISTED_REACTOR_ENABLED")
 
     def takes_over(self, request: Request, error: Exception) -> bool:
         """Note a server whose answer aiohttp could not parse. True if it can be asked again now."""

@@ -1,4 +1,4 @@
-"""Makes `-O FILE` keep the old file until the new one is whole."""
+"""Makes `-O FILE` keep the old file until the new one is whole, and `-o FILE` survive a kill."""
 
 import io
 import logging
@@ -24,9 +24,9 @@ logger = logging.getLogger(__name__)
 class _File(io.BufferedWriter):
     """Tells of the first failed write, and takes no more. Scrapy would log one for each item."""
 
-    def __init__(self, raw: Any, failed: Callable[[OSError], None]) -> None:
+    def __init__(self, raw: Any, failed: Callable[[OSError], None], is_appended: bool) -> None:
         super().__init__(raw)
-        self._failed, self.is_broken = failed, False
+        self._failed, self._is_appended, self.is_broken = failed, is_appended, False
 
     def _try(self, step: Callable[..., Any], *args: Any) -> None:
         try:
@@ -38,6 +38,8 @@ class _File(io.BufferedWriter):
 
     def write(self, data: Any) -> int:
         self._try(super().write, data)
+        if self._is_appended:  # or a kill would lose items whose pages are done
+            self.flush()
         return len(data)
 
     def flush(self) -> None:
@@ -50,10 +52,10 @@ class FeedFile(FileFeedStorage):
         self._lifetime = lifetime
 
     def open(self, spider: Spider) -> IO[bytes]:
-        folder = spider.settings["FEED_TEMPDIR"]
+        folder = spider.crawler.settings["FEED_TEMPDIR"]
         make = partial(tempfile.TemporaryFile, dir=folder)
         file: Any = make() if self.write_mode == "wb" else super().open(spider)
-        return _File(file.detach(), self._failed)
+        return _File(file.detach(), self._failed, is_appended=self.write_mode != "wb")
 
     def _failed(self, error: OSError) -> None:
         self._lifetime.fail(Fatal(f"Cannot write {self.path}: {error.strerror or error}."))

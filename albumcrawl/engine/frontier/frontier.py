@@ -12,6 +12,7 @@ from albumcrawl.engine.frontier import machine
 from albumcrawl.engine.frontier.connection import Server, reaching_redis, run
 from albumcrawl.engine.frontier.lease import Pause
 from albumcrawl.engine.page import Page, host_of
+from albumcrawl.items import digest
 from albumcrawl.utils import urls
 from albumcrawl.utils.batches import chunks
 
@@ -100,6 +101,25 @@ class Frontier:
     def close_pass(self) -> None:
         """Make the next run start a new pass, though pages are pending."""
         self.server.hset(f"{self.prefix}state", "closed", 1)
+
+    @reaching_redis()
+    def set_stateful(self, is_stateful: bool) -> None:
+        """Note whether the pass depends on what a spider has in memory."""
+        self.server.hset(f"{self.prefix}state", "stateful", int(is_stateful))
+
+    @reaching_redis()
+    def is_stateful(self) -> bool:
+        return bool(self.server.hget(f"{self.prefix}state", "stateful") == "1")
+
+    @reaching_redis()
+    def lease_ends(self) -> list[tuple[str, float]]:
+        """When each worker's leases end, unless it renews them."""
+        return list(self.server.zrange(f"{self.prefix}workers", 0, -1, withscores=True))
+
+    def numbers(self, claims: Sequence[tuple[str, int, str, str]], pass_id: str) -> list[int]:
+        """A number for each item, so that those of a pass that share a name keep apart."""
+        short = [(digest(name)[:16], *rest) for name, *rest in claims]
+        return list(self.run("numbers", {"claims": short, "pass": pass_id}))
 
     @reaching_redis()
     def writes(self) -> int:

@@ -30,7 +30,7 @@ class Lease:
     #: If set, do not fetch the page, but record it with this state.
     state: str | None = None
     reason: str | None = None
-    #: That is because its host has used up its tries.
+    #: Its host has used up its tries. With no `state`, the page is asked for all the same.
     given_up: bool = False
 
 

@@ -30,6 +30,8 @@ class Pace(NamedTuple):
     obeys_crawl_delay: bool = True
     #: How long a probe may take before another is sent.
     probe_seconds: float = 30
+    #: Whether each page of a host that was given up still gets its own requests.
+    asks_anyway: bool = False
 
     @property
     def all_gaps(self) -> list[float]:
@@ -78,6 +80,7 @@ class Member:
             "gaps_ms": {host: 1000 * gap for host, gap in pace.gaps.items()},
             "jitter": min(pace.jitter, 1),
             "obeys_delay": pace.obeys_crawl_delay,
+            "asks_anyway": pace.asks_anyway,
             "own": dict.fromkeys(own_hosts, True),
             "patience_ms": 1000 * max(OTHER_HOST_SECONDS, OTHER_HOST_TRIES * config.BACKOFF_STEP),
             "probe_ms": 1000 * pace.probe_seconds,
@@ -213,8 +216,16 @@ class Member:
         return list(map(bytes.fromhex, self._run("pushed", key=key, most=most)))
 
     @reaching_redis()
-    def forget_pushed(self) -> None:
-        self.frontier.server.delete(f"{self.frontier.prefix}inbox:{self.name}")
+    def forget_pushed(self, lines_to_keep: Sequence[bytes]) -> None:
+        """Empty our inbox. The lines to keep come back at our death, until `forget_kept_lines`."""
+        inbox = f"{self.frontier.prefix}inbox:{self.name}"
+        if lines_to_keep:
+            self.frontier.server.rpush(f"{inbox}:kept", *lines_to_keep)
+        self.frontier.server.delete(inbox)
+
+    @reaching_redis()
+    def forget_kept_lines(self) -> None:
+        self.frontier.server.delete(f"{self.frontier.prefix}inbox:{self.name}:kept")
 
 
 def _encoded(back: Return) -> dict[str, Any]:

@@ -5,11 +5,12 @@ from dataclasses import replace
 from typing import Any
 
 from scrapy import Request
-from scrapy.crawler import Crawler
+from scrapy.exceptions import CloseSpider
 from scrapy.http import TextResponse
 
 from albumcrawl.engine.page import Page, State, origin_of
-from albumcrawl.engine.pages.requests import Source, method_of, pages_of
+from albumcrawl.engine.pages.intake import Intake
+from albumcrawl.engine.pages.requests import Source
 from albumcrawl.engine.pages.visit import Visit
 from albumcrawl.engine.process.policy import Policy
 from albumcrawl.engine.process.sites import Sites
@@ -20,69 +21,52 @@ _REDIRECT_META = ("redirect_times", "redirect_ttl", "redirect_urls", "redirect_r
 
 
 class Collector:
-    def __init__(self, crawler: Crawler, policy: Policy, sites: Sites) -> None:
-        self._crawler, self._policy, self._sites = crawler, policy, sites
-        #: The page whose `Request` is on its way through Scrapy's engine to the scheduler.
-        self.scheduling: Visit | None = None
+    def __init__(self, policy: Policy, intake: Intake, sites: Sites) -> None:
+        self._policy, self._intake, self._sites = policy, intake, sites
 
     async def collect(self, visit: Visit, values: AsyncIterator[Any]) -> None:
         """Put what a callback or an errback yields into `visit.output`."""
-        async for value in values:
-            try:
-                if isinstance(value, Links | Request):
-                    self._follow(visit, value)
-                elif isinstance(value, Refill):
-                    visit.output.refills.append(value)
-                elif value is not None:
-                    visit.output.items.append(value)
-            except (TypeError, ValueError) as error:  # it cannot be written as JSON
-                visit.fail(error)
-
-    def _follow(self, visit: Visit, wanted: Links | Request) -> None:
-        if isinstance(wanted, Request) or wanted.urls:
-            visit.output.leads_on = True
-        if visit.answered:
-            return
-        if isinstance(wanted, Links):
-            self.add_links(visit, wanted)
-            return
-        if visit.response and visit.response.request:
-            self._shed_our_additions(wanted, visit, visit.response.request)
-        self.scheduling = visit
+        output, wanted = visit.output, list[Links | Request]()
         try:
-            self._crawler.engine.crawl(wanted)  # so that Scrapy's signals see it
+            async for value in values:
+                if isinstance(value, Links | Request):
+                    wanted.append(value)
+                elif isinstance(value, Refill):
+                    output.refills.append(value)
+                elif value is not None:
+                    output.items.append(value)
         finally:
-            self.scheduling = None
+            output.leads_on |= any(isinstance(each, Request) or each.urls for each in wanted)
+            if wanted and not (visit.answered or self._leads_nowhere(visit)):
+                self._follow(visit, wanted)
 
-    def _shed_our_additions(self, request: Request, visit: Visit, parent: Request) -> None:
-        """Remove what a request copied from its parent and the engine had put there."""
-        meta = request.meta
-        if visit.is_routed and "proxy" in meta and meta["proxy"] == parent.meta.get("proxy"):
-            del meta["proxy"]
-            request.headers.pop("Proxy-Authorization", None)
-        slot = parent.meta.get("download_slot")
-        if slot and meta.get("download_slot") == slot and "download_slot" not in visit.page.meta:
-            del meta["download_slot"]
-        if request.errback is not None and request.errback == parent.errback:
-            request.errback = method_of(self._policy.spider, visit.page.errback)
+    def _leads_nowhere(self, visit: Visit) -> bool:
+        """Whether the page is left from an earlier pass, and is where its spider wants to stop."""
+        is_stop = isinstance(visit.error, CloseSpider)
+        return is_stop and visit.page.is_left_over(self._policy.hooks.pass_id)
 
-    def add_links(self, visit: Visit, wanted: Links | Request) -> None:
+    def _follow(self, visit: Visit, wanted: list[Links | Request]) -> None:
         response, source, hooks = visit.response, Source(visit.page.url), self._policy.hooks
-        is_ascii = "".join(getattr(wanted, "urls", "")).isascii()
-        if isinstance(response, TextResponse) and not is_ascii:  # finding the encoding is slow
-            source = Source(source.url, response.encoding)
-        pages: Iterable[Page] = pages_of(wanted, self._policy, source)
+        links = [url for each in wanted if isinstance(each, Links) for url in each.urls]
+        if isinstance(response, TextResponse) and not "".join(links).isascii():
+            source = Source(source.url, response.encoding)  # finding the encoding is slow
+        for request in wanted:
+            if isinstance(request, Request):
+                visit.take_back_from(request)
+        pages = self._intake.pages([*wanted, *visit.output.items], source, visit.page)
         if hooks.allowed_domains:
             pages = (page for page in pages if page.force or hooks.allows(page.url))
-        self._add(visit, pages)
+        try:
+            self.add(visit, pages)
+        except (TypeError, ValueError) as error:  # one cannot be written as JSON
+            visit.fail(error)
 
-    def _add(self, visit: Visit, pages: Iterable[Page]) -> None:
+    def add(self, visit: Visit, pages: Iterable[Page]) -> None:
+        """Make these pages links of the visit's."""
         parent = visit.page
         is_private = visit.is_private or (visit.outcome.status is None and parent.private)
         for page in pages:
-            if page.force and not self._policy.browses:
-                page.salt += " again"  # in Scrapy, such a request leaves its URL unseen
-            page.source = parent.source
+            page.source, page.of_pass = parent.source, parent.of_pass
             page.private = is_private and self._may_lead_to_private(parent, page)
             if page.url.startswith("http") or not parent.url.startswith("http"):
                 visit.output.links.append(page)  # the web never leads to a `file:`
@@ -108,7 +92,8 @@ class Collector:
                 _answer_for(page, target, f" from {visit.lease.at} {visit.lease.id}")
             if page.is_seed:  # a named site that has moved is still the named site
                 self._sites.add_named(target.host)
-            self._add(visit, [target])
+            visit.take_back_from(request)
+            self.add(visit, filter(None, [self._intake.redirected(request, page, target)]))
 
     def _is_judged_by_target(self, page: Page, target: Page) -> bool:
         """Whether the target is visited for this page, even if another has led there too."""
@@ -116,21 +101,23 @@ class Collector:
         return self._policy.reads_content and not (is_a_step or page.meta.get("guess"))
 
     def _target(self, page: Page, request: Request, url: str) -> Page:
-        browses, chain = self._policy.browses, [*(page.via or ()), page.url]
+        chain = [*(page.via or ()), page.url]
         kept = {name: request.meta[name] for name in _REDIRECT_META if name in request.meta}
         target = Page(
-            url if browses else urls.without_login(request.url),
+            url,
             page.callback,
             page.referer,
             errback=page.errback,
             cb_kwargs=page.cb_kwargs,
             meta=page.meta | kept,
-            priority=page.priority if browses else request.priority,
+            priority=page.priority,
             dont_filter=page.dont_filter,
             is_seed=page.is_seed,
             via=chain,
             first=True,
-            distance=page.meta.get("distance") if browses else None,
+            distance=page.meta.get("distance"),
+            request_class=page.request_class,
+            encoding=page.encoding,
         )
         if request.method != "GET":
             target.method, target.body = page.method, page.body
@@ -138,8 +125,7 @@ class Collector:
             headers = (page.headers or {}).items()
             target.headers = {name: value for name, value in headers if name in request.headers}
         # A page may redirect to itself to set a cookie, or to another spelling of itself.
-        is_a_return = target.digest() in (replace(target, url=hop).digest() for hop in chain)
-        target.force = is_a_return or (page.dont_filter and not browses)
+        target.force = target.digest() in (replace(target, url=hop).digest() for hop in chain)
         return target
 
 

@@ -19,7 +19,7 @@ from albumcrawl.engine.process import internals
 from albumcrawl.engine.process.lifetime import Lifetime
 from albumcrawl.engine.storage.ledger import Proof
 from albumcrawl.engine.storage.records import Fate
-from albumcrawl.errors import Fatal, Postponed, Unavailable
+from albumcrawl.errors import Fatal, Postponed, Skipped, Unavailable
 
 
 @dataclass(eq=False)
@@ -44,10 +44,13 @@ class Ending:
             visit.answered.set()
             return
         with self.lifetime.failing_on_errors():
+            self._close_if_asked(visit)
             if verdict is None and not self._is_interrupted(visit):
                 verdict = await self._ask_judge(visit)
                 if verdict is None:
                     return
+            if isinstance(verdict, Accept) or (verdict and verdict.counts):
+                self.delivery.report_retry(visit, is_last=isinstance(verdict, Accept))
             if isinstance(verdict, Accept) and not visit.output.results:
                 await self._deliver(visit)
                 if self.pipeline.wants_another_answer(visit):  # that is bad news, too
@@ -77,12 +80,23 @@ class Ending:
         else:
             self.lifetime.spawn(self.end(visit, verdict))
 
+    def _close_if_asked(self, visit: Visit) -> None:
+        """Act on a `CloseSpider`. What the page gave until then counts, as in Scrapy.
+
+        A page that is left from an earlier pass is no reason to end this one.
+        """
+        if isinstance(error := visit.error, CloseSpider):
+            visit.fail(Skipped(f"the spider closed ({error.reason})"))
+            visit.error = None
+            if visit.output.items:
+                visit.outcome.state = State.DONE
+            if not visit.page.is_left_over(self.holdings.batch.pass_id):
+                self.lifetime.close(error.reason or "cancelled")
+
     def _is_interrupted(self, visit: Visit) -> bool:
         """Whether something stopped the page that is no news of it. If so, act on that."""
         error = visit.error
-        if isinstance(error, CloseSpider):
-            self.lifetime.close(error.reason)
-        elif isinstance(error, Fatal) and not isinstance(error, Unavailable):
+        if isinstance(error, Fatal) and not isinstance(error, Unavailable):
             self.lifetime.fail(error)
         elif not isinstance(error, Postponed | Unavailable):
             return any(result.fate is Fate.LEFT for _, result in visit.output.results)
@@ -91,11 +105,12 @@ class Ending:
     async def _deliver(self, visit: Visit) -> None:
         """Call the errback, if there was an error, and send the items through the pipelines."""
         self.holdings.storing.add(visit)
-        known = len(visit.output.links)
+        known, failure = len(visit.output.links), visit.failure
         await self.delivery.report_error(visit)
+        self._close_if_asked(visit)
         self.holdings.queue(visit.output.links[known:])
         if not self._is_interrupted(visit):
-            await self.delivery.send_items(visit)
+            await self.delivery.send_items(visit, failure)
 
     def _record(self, visit: Visit, verdict: Accept) -> None:
         self.holdings.storing.add(visit)
@@ -136,4 +151,5 @@ def _next_try(visit: Visit, verdict: Verdict | None) -> tuple[float, Page | None
     if not (verdict.counts and answer.bad):
         return 0, retry
     retry.answers, retry.said = page.answers + 1, answer.bad.said
+    retry.retries += bool(trouble and trouble.kind == "fault")
     return max(verdict.delay, trouble.retry_after if trouble else 0), retry

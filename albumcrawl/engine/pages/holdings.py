@@ -5,6 +5,8 @@ from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from scrapy import Request
+
 from albumcrawl.engine.frontier.lease import Ack, Batch, Lease, Report, Return
 from albumcrawl.engine.page import Page
 from albumcrawl.engine.pages.visit import Visit
@@ -14,6 +16,8 @@ from albumcrawl.engine.pages.visit import Visit
 class Outbox:
     """What goes to Redis in the next turn. Each part is emptied once it has been sent."""
 
+    #: The spider has changed, so the pass cannot be resumed.
+    is_stateful: bool = False
     reports: list[Report] = field(default_factory=list)
     cookies: dict[str, str] = field(default_factory=dict)
     seeds: list[Page] = field(default_factory=list)
@@ -38,6 +42,10 @@ class Holdings:
         self.storing: set[Visit] = set()
         #: A page that workers have died on. It is visited while no other is held.
         self.lone: Visit | None = None
+        #: The requests that stay in this process and are pending, by their stubs' `owner`.
+        self.kept: dict[str, Request] = {}
+        #: Whether the pass began with pages that an earlier one left pending.
+        self.has_leftovers = False
         self.outbox = Outbox()
         #: What the frontier said in the latest turn, and whether more of its pages are on the way.
         self.batch = Batch()
@@ -90,6 +98,9 @@ class Holdings:
     def ask_again(self, visit: Visit, delay: float = 0, retry: Page | None = None) -> None:
         """Make the page pending again: as it was, or as `retry`."""
         if self.visits.pop(visit.lease.id, None):
+            if visit.page.request:
+                visit.take_back_from(visit.page.request)
+                self.kept[visit.page.owner] = visit.page.request
             self.deactivate(visit)
             self.outbox.returns.append(Return(visit.lease.id, delay, retry))
             self.news.set()

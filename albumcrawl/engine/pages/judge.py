@@ -10,7 +10,7 @@ from scrapy.crawler import Crawler
 from albumcrawl.config import Config
 from albumcrawl.engine.doubt import answers
 from albumcrawl.engine.doubt.answers import Accept, Answer, AskAgain, Control, Step
-from albumcrawl.engine.doubt.lane import Lane
+from albumcrawl.engine.doubt.lane import Lane, without_doubt
 from albumcrawl.engine.frontier.lease import Kind, Lease, Report
 from albumcrawl.engine.pages.alarm import ring_alarm
 from albumcrawl.engine.pages.controls import KnownControls
@@ -59,6 +59,9 @@ class Judge:
             self._report_recovery(visit.lease)  # Redis hears of it before it gets the page's links
         verdict: asyncio.Future[Verdict] = asyncio.get_running_loop().create_future()
         self._waiting[answer] = verdict, fields
+        if visit.lease.given_up and not (visit.trouble and visit.trouble.retry_after):
+            self._give_verdict(without_doubt(answer, self.config.RETRY_DELAY))
+            return verdict
         key = page.host, visit.proxy
         if key not in self._lanes:
             watches = self.reader.watches_layout(page.host)

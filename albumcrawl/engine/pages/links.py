@@ -30,7 +30,7 @@ def as_requests(links: Links, policy: Policy, response: Response | None) -> Iter
 
 class LinksAsRequests:
     def __init__(self, policy: Policy, has_frontier: bool) -> None:
-        if has_frontier and not any(map(policy.spider.settings.getpriority, _SETTINGS)):
+        if has_frontier and not any(map(policy.crawler.settings.getpriority, _SETTINGS)):
             raise NotConfigured
         self._policy, self._has_frontier = policy, has_frontier
 

@@ -95,7 +95,7 @@ class NewsReader:
         if visit.trouble:
             return self._trouble(visit.page, visit.trouble)
         if outcome.location:
-            return _redirect(visit)
+            return _redirect(visit, self.policy.reads_content)
         if isinstance(error, HttpError) or (self.policy.reads_content and _is_a_failure(error)):
             return BadNews(outcome.reason or "")
         if withheld := _withheld(visit):
@@ -159,13 +159,13 @@ def _is_gone(visit: Visit) -> bool:
     return outcome.state is State.MISSING or outcome.status in PERMANENT_REDIRECTS or is_unasked
 
 
-def _redirect(visit: Visit) -> BadNews | None:
+def _redirect(visit: Visit, needs_a_target: bool) -> BadNews | None:
     """A temporary redirect is doubted if no target answers for it."""
     targets = visit.output.links
-    is_handed_on = any(target.origin or target.force for target in targets)
+    is_handed_on = any(each.origin or (each.force and not each.owner) for each in targets)
     if is_handed_on or visit.outcome.status in PERMANENT_REDIRECTS or not visit.page.is_repeatable:
         return None
-    return BadNews("redirects", times=1 if targets else 2)
+    return BadNews("redirects", times=2 if needs_a_target and not targets else 1)
 
 
 def _group(item: Any, page: Page) -> str:

@@ -1,10 +1,12 @@
 """The item pipeline. It gathers items and finished pages into batches for the writer."""
 
 import asyncio
+import logging
 import time
 from collections.abc import Callable
 from typing import Any
 
+from itemadapter import ItemAdapter
 from scrapy.crawler import Crawler
 from scrapy.exceptions import DropItem
 
@@ -13,9 +15,11 @@ from albumcrawl.engine.pages.visit import Visit, item_source
 from albumcrawl.engine.pages.writer import Entry, Writer
 from albumcrawl.engine.process.lifetime import Lifetime
 from albumcrawl.engine.storage.items import Place
-from albumcrawl.engine.storage.records import STORED, Fate
+from albumcrawl.engine.storage.records import Fate
 from albumcrawl.errors import Postponed
+from albumcrawl.redact import without_secrets
 
+logger = logging.getLogger(__name__)
 #: How long items wait for company. Each batch costs MongoDB three writes to disk.
 LINGER_SECONDS = 1
 #: How often they look whether to go on waiting: while pages are in flight, and while none is.
@@ -24,12 +28,17 @@ BATCH = 100
 
 
 class MongoPipeline:
-    """An item goes on to feeds and later pipelines only once it is on disk."""
+    """If it `holds_items`, an item goes on to the feeds only once the store has had it."""
 
     def __init__(
-        self, crawler: Crawler, writer: Writer, holdings: Holdings, lifetime: Lifetime
+        self,
+        crawler: Crawler,
+        writer: Writer,
+        holdings: Holdings,
+        lifetime: Lifetime,
+        holds_items: bool,
     ) -> None:
-        self._crawler, self._writer = crawler, writer
+        self._crawler, self._writer, self._holds_items = crawler, writer, holds_items
         self._holdings, self._lifetime = holdings, lifetime
         self._entries: dict[asyncio.Future[None], Entry] = {}
         self._pages: list[Visit] = []
@@ -51,16 +60,21 @@ class MongoPipeline:
         visit, place = item_source.get() or (None, Place())
         if visit and isinstance(visit.error, Postponed):
             raise DropItem("its page stays pending", "DEBUG")
+        # A project's last pipeline may return None, as if nothing came after it.
+        stored = item if ItemAdapter.is_item(item) else place.item
+        if not ItemAdapter.is_item(stored):
+            return item
         written = asyncio.get_running_loop().create_future()
-        self._entries[written] = entry = self._writer.entry(item, visit, place)
+        self._entries[written] = entry = self._writer.entry(stored, visit, place)
         self._news.set()
-        await written
         if visit:
-            visit.output.results.append((entry.write, entry.result))
-        if entry.result.fate not in STORED:
-            level = "WARNING" if entry.result.fate is Fate.REFUSED else "DEBUG"
-            raise DropItem(entry.result.reason or "the run is over", level)
-        return entry.item
+            visit.output.writes.append(written)
+        if not self._holds_items:
+            return item
+        await written
+        if entry.result.fate in (Fate.WITHHELD, Fate.LEFT):
+            raise DropItem(entry.result.reason or "the run is over", "DEBUG")
+        return entry.item if stored is item else item
 
     def wants_another_answer(self, visit: Visit) -> bool:
         """Whether an item of the page was withheld that a second answer might allow."""
@@ -82,7 +96,8 @@ class MongoPipeline:
             if entries := self._entries:
                 self._entries = {}
                 await self._write(self._writer.write_items, list(entries.values()))
-                for written in entries:
+                for written, entry in entries.items():
+                    _note_result(entry)
                     written.set_result(None)
                 await asyncio.sleep(0.002)  # for their pages to follow
             if visits := self._pages:
@@ -125,3 +140,11 @@ class MongoPipeline:
             # The sooner these are done, the less often the same pages are blamed for a death.
             or any(visit.lease.deaths for visit in holdings.storing)
         )
+
+
+def _note_result(entry: Entry) -> None:
+    if entry.visit:
+        entry.visit.output.results.append((entry.write, entry.result))
+    if entry.result.fate is Fate.REFUSED:
+        source = entry.visit.page.public_url if entry.visit else "start()"
+        logger.warning("%s: %s", without_secrets(source), entry.result.reason)

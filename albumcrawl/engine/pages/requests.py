@@ -2,23 +2,25 @@
 
 import inspect
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 from scrapy import Request, Spider
-from scrapy.http import Headers
+from scrapy.http import FormRequest, Headers, JsonRequest
 from scrapy.utils.request import RequestFingerprinter
 
 from albumcrawl.engine.page import Page, origin_of
 from albumcrawl.engine.pages import codec
 from albumcrawl.engine.process.policy import Policy
-from albumcrawl.links import Budget, Links
+from albumcrawl.links import Links
 from albumcrawl.utils import urls
 
 #: The one key in `meta` that is the engine's. It is gone before a callback sees the response.
 META = "albumcrawl"
-# What Scrapy puts into `meta` for one download.
-_PASSING = frozenset({META, "download_latency", "_auth_proxy", "_scheme_proxy", "verbatim_url"})
+# What is in `meta` for one download only, or has a field of its own in a page.
+_PASSING = {META, "download_latency", "_auth_proxy", "_scheme_proxy", "verbatim_url", "budgets"}
+#: The classes that a page's request can have, by the page's word for them.
+REQUEST_CLASSES: dict[str, type[Request]] = {"": Request, "form": FormRequest, "json": JsonRequest}
+_CLASS_NAMES = {kind: name for name, kind in REQUEST_CLASSES.items()}
 
 
 class Source(NamedTuple):
@@ -29,53 +31,54 @@ class Source(NamedTuple):
 
 
 def pages_of(wanted: Links | Request, policy: Policy, source: Source = Source()) -> Iterator[Page]:  # noqa: B008
-    """The pages that `wanted` asks for. Links that are no http(s) URL are left out."""
-    model, routes = _model(wanted, policy), policy.hooks.render
-    if isinstance(wanted, Request):
-        model.referer = (model.headers or {}).pop("Referer", None)
-        if not policy.browses:
-            yield _as_guess(replace(model, url=wanted.url))
-            return
+    """The pages that `wanted` asks for, at the addresses that a browser would make of its links.
+
+    Links that are no http(s) URL are left out.
+    """
+    model = page_of(wanted, policy) if isinstance(wanted, Request) else _model(wanted, policy)
+    model.distance = wanted.meta.get("distance")
+    if isinstance(wanted, Links):
+        model.budgets, model.first = wanted.budgets, wanted.first
     origin = origin_of(source.url) + "/"
     for link in wanted.urls if isinstance(wanted, Links) else [wanted.url]:
-        if url := urls.absolute(link, source.url, source.encoding, routes):
+        if url := urls.absolute(link, source.url, source.encoding, policy.hooks.render):
             page = model.at(url, model.referer or _referer(source.url, origin, url))
             yield _as_guess(page) if page.meta else page
 
 
+def page_of(request: Request, policy: Policy) -> Page:
+    """The request as it is. Raises `TypeError` or `ValueError` if that cannot be written."""
+    page = _model(request, policy)
+    page.url, page.budgets = request.url, request.meta.get("budgets", ())
+    page.method = "" if request.method == "GET" else request.method
+    page.body, page.flags = request.body.decode("latin-1"), request.flags
+    page.cookies = codec.encode(request.cookies)
+    page.headers = {
+        name.decode("latin-1"): _one_or_all([value.decode("latin-1") for value in values])
+        for name, values in request.headers.items()
+    }
+    page.referer = page.headers.pop("Referer") if page.headers.get("Referer") else None
+    page.encoding = "" if request.encoding == "utf-8" else request.encoding
+    page.request_class = _CLASS_NAMES.get(type(request), "")
+    fingerprinter = policy.crawler.request_fingerprinter
+    if type(fingerprinter) is not RequestFingerprinter:
+        page.fingerprint = fingerprinter.fingerprint(request).hex()
+    return page
+
+
 def _model(wanted: Links | Request, policy: Policy) -> Page:
-    """What the pages of `wanted` have in common."""
+    """What `Links` and a `Request` have in common."""
     meta = {name: value for name, value in wanted.meta.items() if name not in _PASSING}
-    spider = policy.spider
-    model = Page(
+    return Page(
         "",
-        _name_of(spider, wanted.callback),
-        errback=_name_of(spider, wanted.errback),
+        _name_of(policy.spider, wanted.callback),
+        errback=_name_of(policy.spider, wanted.errback),
         cb_kwargs=codec.encode(wanted.cb_kwargs),
+        meta=codec.encode(meta),
         priority=int(wanted.priority),
         dont_filter=wanted.dont_filter,
         force=wanted.dont_filter,
-        distance=meta.get("distance") if policy.browses else None,
     )
-    if isinstance(wanted, Links):
-        model.budgets, model.first = wanted.budgets, wanted.first
-    else:
-        if isinstance(budgets := meta.get("budgets"), list | tuple) and all(
-            isinstance(budget, Budget) for budget in budgets
-        ):
-            model.budgets = meta.pop("budgets")
-        model.method = "" if wanted.method == "GET" else wanted.method
-        model.body, model.flags = wanted.body.decode("latin-1"), wanted.flags
-        model.cookies = codec.encode(wanted.cookies)
-        model.headers = {
-            name.decode("latin-1"): _one_or_all([value.decode("latin-1") for value in values])
-            for name, values in wanted.headers.items()
-        }
-        fingerprinter = spider.crawler.request_fingerprinter
-        if type(fingerprinter) is not RequestFingerprinter:
-            model.fingerprint = fingerprinter.fingerprint(wanted).hex()
-    model.meta = codec.encode(meta)
-    return model
 
 
 def _one_or_all(values: list[str]) -> Any:
@@ -99,25 +102,27 @@ def request_for(page: Page, spider: Spider) -> Request:
     """The page's request. Raises `ValueError` if the spider no longer has its callback."""
     headers = {"Referer": page.referer} if page.referer else {}
     headers |= page.headers or {}
-    request = Request(
+    request = REQUEST_CLASSES[page.request_class](
         page.url,
-        method_of(spider, page.callback),
+        _method_of(spider, page.callback),
         method=page.method or "GET",
         headers=Headers(headers, encoding="latin-1"),
         body=page.body.encode("latin-1"),
         cookies=codec.decode(page.cookies),
         meta=codec.decode(page.meta) | {"verbatim_url": True},  # it is escaped, perhaps as GBK
+        encoding=page.encoding or "utf-8",
         priority=page.priority,
         dont_filter=page.dont_filter,
-        errback=method_of(spider, page.errback),
+        errback=_method_of(spider, page.errback),
         flags=page.flags,
         cb_kwargs=codec.decode(page.cb_kwargs),
     )
     del request.meta["verbatim_url"]
+    request.headers.encoding = request.encoding  # for headers that a middleware adds
     return request
 
 
-def method_of(spider: Spider, name: str | None) -> Callable[..., Any] | None:
+def _method_of(spider: Spider, name: str | None) -> Callable[..., Any] | None:
     if name is None:
         return None
     method = None if name.startswith("__") else getattr(spider, name, None)

@@ -1,6 +1,7 @@
 """One leased page on its way through Scrapy."""
 
 import asyncio
+from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -53,6 +54,8 @@ class Trip:
     #: The project asked for it past the scheduler, as for a file; and on behalf of which page.
     is_file: bool = False
     source: "Visit | None" = None
+    #: For robots.txt: the page that waits for it.
+    asker: "Visit | None" = None
     #: It has no lease, and must wait for a turn on its lane.
     needs_turn: bool = False
     #: It only asks whether the network is up.
@@ -73,8 +76,9 @@ class Output:
     leads_on: bool = False
     #: Whether those links, or its items, are the page's own content.
     has_content: bool = False
-    #: The keys that its items have taken, and what became of each item.
+    #: The keys that its items have taken, their writes, and what became of each item.
     keys: set[str] = field(default_factory=set)
+    writes: list[asyncio.Future[None]] = field(default_factory=list)
     results: list[tuple[Write, Result]] = field(default_factory=list)
 
 
@@ -85,7 +89,9 @@ class Visit(Trip):
     lease: Lease
     #: For a control, which is only looked at: set once it has answered.
     answered: asyncio.Event | None = None
-    #: When its request was sent, on this process's clock.
+    #: The request that was last sent for it, its own errback, and when that was, on our clock.
+    request: Request | None = None
+    errback: Callable[[Failure], Any] | None = None
     asked: float = 0
 
     response: Response | None = None
@@ -132,6 +138,17 @@ class Visit(Trip):
             outcome.state, outcome.reason = State.SKIPPED, str(error) or "a middleware ignored it"
         else:
             outcome.state, outcome.reason = State.FAILED, f"{type(error).__name__}: {error}"
+
+    def take_back_from(self, request: Request) -> None:
+        """Remove what the engine added to the visit's request, from it or from a copy of it."""
+        meta, sent = request.meta, self.request.meta if self.request else {}
+        meta.pop(META, None)
+        if self.is_routed and "proxy" in meta and meta["proxy"] == sent.get("proxy"):
+            del meta["proxy"]
+            request.headers.pop("Proxy-Authorization", None)
+        slot = sent.get("download_slot")
+        if slot and meta.get("download_slot") == slot and "download_slot" not in self.page.meta:
+            del meta["download_slot"]
 
     def drop_traceback(self) -> None:
         """Drop a traceback that will not be logged: it would keep the parsed page in memory."""

@@ -27,7 +27,7 @@ class Entry:
 
     item: Any
     write: Write
-    has_page: bool
+    visit: Visit | None
     result: Result = Result(Fate.LEFT)  # noqa: RUF009
 
 
@@ -38,17 +38,20 @@ class Writer:
     lifetime: Lifetime
     archive: Archive
     gets_row: Callable[[Visit], bool]
+    #: Whether an item that would blank a stored field takes a second answer.
+    guards_fields: bool
 
     def entry(self, item: Any, visit: Visit | None, place: items.Place) -> Entry:
         page, seen = (visit.page, visit.seen) if visit else (None, datetime.now(UTC))
-        confirmed = not page or page.said == DOUBTFUL_ITEMS or not page.is_repeatable
+        can_ask_again = page and page.is_repeatable and page.said != DOUBTFUL_ITEMS
+        confirmed = not (self.guards_fields and can_ask_again)
         if isinstance(item, Record):  # it is read once it has been reconciled
             write = Write(item.collection, None, {}, seen, item, confirmed=confirmed)
         else:
             fields = items.document(item)
             key = items.key(fields, page, place, visit.output.keys if visit else set())
-            write = Write(self.hooks.name, key, fields, seen, None, place.is_shared, confirmed)
-        return Entry(item, write, has_page=visit is not None)
+            write = Write("", key, fields, seen, confirmed=confirmed)
+        return Entry(item, write, visit)
 
     def write_items(self, entries: list[Entry]) -> None:
         """Store the items that the limit has room for, and set each entry's result."""
@@ -57,6 +60,7 @@ class Writer:
             if isinstance(item, Record):
                 write = entry.write._replace(key=item.key, fields=item.document(), record=item)
                 entry.item, entry.write = item, write
+        self._give_places([entry for entry in entries if not entry.write.record])
         wanted = [entry for entry in entries if run.limit.admit(entry.item, entry.write.key)]
         results = records.save(self.crawl.store, [entry.write for entry in wanted], run.start)
         for entry, result in zip(wanted, results, strict=True):
@@ -65,8 +69,17 @@ class Writer:
                 run.limit.withdraw(entry.write.key)
             elif result.fate is not Fate.AGAIN:
                 self._count(entry.write, result.fate)
-        if orphans := [(entry.write, entry.result) for entry in wanted if not entry.has_page]:
+        if orphans := [(entry.write, entry.result) for entry in wanted if not entry.visit]:
             self.hooks.relate(_by_collection(orphans))
+
+    def _give_places(self, entries: list[Entry]) -> None:
+        """Settle the collection and the key of items that are no `Record`."""
+        claims = [entry.write.key for entry in entries if isinstance(entry.write.key, items.Claim)]
+        numbers = iter(self.crawl.frontier.numbers(claims, self.hooks.pass_id) if claims else ())
+        for entry in entries:
+            if isinstance(key := entry.write.key, items.Claim):
+                key = items.numbered(key.name, next(numbers))
+            entry.write = entry.write._replace(collection=self.crawl.collection, key=key)
 
     def _count(self, write: Write, fate: Fate) -> None:
         counts, name = self.lifetime.run.counts, write.collection
@@ -91,7 +104,7 @@ class Writer:
         is_wanted = response and response.request and response.meta.get("conditional")
         if left or not (is_wanted and _gave_something(visit)):
             visit.copy = None
-        visit.response = visit.raw = visit.error = None
+        visit.request = visit.response = visit.raw = visit.error = None
         visit.output.items = []
 
     def write_rows(self, visits: list[Visit]) -> int:

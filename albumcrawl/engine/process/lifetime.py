@@ -27,7 +27,8 @@ class Exit:
         crawler.signals.connect(self._set_stats, signals.spider_closed)
 
     def tell(self, error: Fatal, is_final: bool = True) -> None:
-        logger.error("%s", " ".join(str(error).splitlines()))
+        if not error.is_logged:
+            logger.error("%s", " ".join(str(error).splitlines()))
         if is_final:
             self._error = error
             self._set_stats()

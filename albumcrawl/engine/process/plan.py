@@ -43,10 +43,7 @@ class Plan:
 
 def _pace(policy: Policy, config: Config, settings: BaseSettings) -> Pace:
     """The pace, from HOST_RATE or DOWNLOAD_DELAY: whichever is nearer to the command line."""
-    spider = policy.spider
     delay, delay_rank = settings.getfloat("DOWNLOAD_DELAY"), settings.getpriority("DOWNLOAD_DELAY")
-    if hasattr(spider, "download_delay") and (delay_rank or 0) < SETTINGS_PRIORITIES["spider"]:
-        delay, delay_rank = float(spider.download_delay), SETTINGS_PRIORITIES["spider"]
     rate_rank = settings.getpriority("HOST_RATE") or -1
     if os.environ.get("HOST_RATE"):
         rate_rank = max(rate_rank, SETTINGS_PRIORITIES["cmdline"] - 1)
@@ -61,4 +58,5 @@ def _pace(policy: Policy, config: Config, settings: BaseSettings) -> Pace:
         jitter=0 if is_even else settings.getfloat("DOWNLOAD_DELAY_JITTER"),
         obeys_crawl_delay=not by_rate or config.HOST_RATE > 0,
         probe_seconds=2 * settings.getfloat("DOWNLOAD_TIMEOUT") + 10,
+        asks_anyway=not policy.gives_up_hosts,
     )

@@ -17,6 +17,7 @@ HIDDEN = "…"
 
 @dataclass(frozen=True)
 class Policy:
+    crawler: Crawler
     spider: Spider
     #: What the engine asks about the crawl: the spider itself, or defaults for a plain one.
     hooks: FrontierSpider
@@ -28,22 +29,29 @@ class Policy:
     has_listed_seeds: bool
     #: It may log in by itself, on a page that is not fetched again, so workers share its cookies.
     shares_cookies: bool
+    #: It keeps no state, and its requests can all travel through Redis.
+    is_stateless: bool
+    #: The pages of a host that has used up its tries, or has no readable robots.txt, are not tried.
+    gives_up_hosts: bool
 
     @classmethod
     def of(cls, crawler: Crawler) -> Self:
         """Call it while the crawler is being set up."""
-        spider = crawler.spider or Spider("shell")  # `scrapy shell` makes its spider later
+        spider = crawler.spider or Spider("shell")  # `scrapy shell` and tests make theirs later
         if isinstance(spider, FrontierSpider):
             hooks, is_ours = spider, True
         else:
             hooks, is_ours = _PlainHooks(spider, crawler), False
         return cls(
+            crawler,
             spider,
             hooks,
             reads_content=is_ours,
             browses=is_ours,
             has_listed_seeds=is_ours,
             shares_cookies=not is_ours,
+            is_stateless=is_ours,
+            gives_up_hosts=is_ours,
         )
 
     @property

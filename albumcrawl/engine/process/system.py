@@ -4,6 +4,7 @@ import asyncio
 import ctypes
 import os
 import platform
+import re
 import sys
 import threading
 from collections.abc import Callable
@@ -13,6 +14,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from scrapy.settings import BaseSettings
+
+from albumcrawl.redact import without_secrets
 
 T = TypeVar("T")
 _M_MMAP_THRESHOLD = -3
@@ -32,6 +35,14 @@ def file_to_replace(settings: BaseSettings) -> str | None:
     """A file with something in it that `-O` names."""
     feeds = settings.getdict("FEEDS").items()
     return next((str(n) for n, feed in feeds if feed.get("overwrite") and is_written(n)), None)
+
+
+def feed_to_replace(settings: BaseSettings) -> str | None:
+    """A feed that is of no use in parts: it is written anew, or uploaded at the end of a run."""
+    for name, feed in settings.getdict("FEEDS").items():
+        if feed.get("overwrite") or re.match(r"(?!file:)\w+://", str(name)):
+            return without_secrets(str(name))
+    return None
 
 
 def raise_file_limit() -> None:

@@ -13,7 +13,7 @@ from albumcrawl.parsers.cookies import read_cookies
 from albumcrawl.parsers.proxies import read_proxies
 
 _QUEUE = "pages wait in the frontier, in Redis, by host and priority"
-_SEEN = "the frontier drops seen pages itself; REQUEST_FINGERPRINTER_CLASS says which are the same"
+_SEEN = "the frontier drops seen pages itself"
 _HANDLER = "the add-on downloads with aiohttp, unless DOWNLOAD_HANDLERS names another handler"
 _RETRY = "a page waits in the frontier for its retry, and ends as a row in `pages`"
 #: Scrapy's and scrapy-redis's settings that have no effect, and why. docs/addon.md lists them too.
@@ -21,19 +21,19 @@ NOT_USED = {
     "SCHEDULER": "the add-on's scheduler takes its place, so that a kill loses no page",
     **dict.fromkeys([
         "SCHEDULER_DEBUG", "SCHEDULER_PRIORITY_QUEUE", "SCHEDULER_DISK_QUEUE",
-        "SCHEDULER_MEMORY_QUEUE", "SCHEDULER_START_DISK_QUEUE", "SCHEDULER_START_MEMORY_QUEUE",
+        "SCHEDULER_START_DISK_QUEUE", "SCHEDULER_START_MEMORY_QUEUE",
         "SCHEDULER_QUEUE_CLASS", "SCHEDULER_QUEUE_KEY", "SCHEDULER_SERIALIZER",
         "SCHEDULER_IDLE_BEFORE_CLOSE",
     ], _QUEUE),
-    **dict.fromkeys(["DUPEFILTER_CLASS", "DUPEFILTER_DEBUG", "SCHEDULER_DUPEFILTER_KEY"], _SEEN),
-    **dict.fromkeys(["RETRY_PRIORITY_ADJUST", "RETRY_GIVE_UP_LOG_LEVEL"], _RETRY),
+    **dict.fromkeys(["DUPEFILTER_DEBUG", "SCHEDULER_DUPEFILTER_KEY"], _SEEN),
+    "RETRY_PRIORITY_ADJUST": _RETRY,
     **dict.fromkeys([
         "DNS_RESOLVER", "TWISTED_DNS_RESOLVER", "DOWNLOADER_CLIENTCONTEXTFACTORY",
         "DOWNLOADER_CLIENT_TLS_METHOD", "DOWNLOADER_CLIENT_TLS_VERBOSE_LOGGING",
     ], _HANDLER),
 }  # fmt: skip
 #: Values that ask for just what the add-on does.
-_MEANT = ("scrapy_redis.scheduler.Scheduler", "scrapy_redis.dupefilter.RFPDupeFilter")
+_MEANT = ("scrapy_redis.scheduler.Scheduler",)
 
 
 def check_input(crawler: Crawler, config: Config) -> None:
@@ -57,7 +57,7 @@ _TLS_SETTINGS = (
 )
 
 
-def notices(settings: BaseSettings, spider: Spider) -> Iterator[str]:
+def notices(settings: BaseSettings, spider: type[Spider]) -> Iterator[str]:
     """One line for each setting that was given and does not work as Scrapy documents it."""
     has_own_handler = "albumcrawl" not in str(settings["DOWNLOAD_HANDLERS"].get("https"))
     for name, why in NOT_USED.items():
@@ -70,6 +70,6 @@ def notices(settings: BaseSettings, spider: Spider) -> Iterator[str]:
         yield "CONCURRENT_REQUESTS_PER_IP bounds each worker, but the shared pace is by host."
     if has_own_handler:
         yield "With this DOWNLOAD_HANDLERS, names that lead to private addresses are not refused."
-    has_no_start = type(spider).start is Spider.start and not hasattr(spider, "redis_key")
+    has_no_start = spider.start is Spider.start and not hasattr(spider, "redis_key")
     if hasattr(spider, "start_requests") and has_no_start:
         yield "start_requests() is not called by this version of Scrapy: define start()."

@@ -131,10 +131,12 @@ class Exchange:
             crawl.queue(self._pages(self._hooks.last_resort()))
         return True
 
-    def leave(self, *outboxes: Outbox) -> None:
+    def leave(self, closes_pass: bool, *outboxes: Outbox) -> None:
         """Send the last news and hand back what we hold. If Redis is away, our leases run out."""
         self._has_left.set()
         with suppress(Fatal):
+            if closes_pass:
+                self.crawl.frontier.close_pass()
             for outbox in outboxes:
                 self.send(outbox)
             self.member.heartbeat([], leaving=True, reclaim=False)
@@ -164,6 +166,9 @@ class Exchange:
 
     def send(self, outbox: Outbox) -> None:
         """Send the outbox. Links go before acknowledgements, so that no page can be lost."""
+        if outbox.is_stateful:
+            self.crawl.frontier.set_stateful(True)
+            outbox.is_stateful = False
         if outbox.reports:
             pauses, self.news.stranded = self.member.report(outbox.reports)
             self.news.pauses += pauses

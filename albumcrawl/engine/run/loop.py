@@ -21,6 +21,9 @@ from albumcrawl.engine.run.seeds import Seeds
 from albumcrawl.engine.run.summary import Summary
 from albumcrawl.engine.run.turns import POLL_SECONDS, Turns
 
+#: The reasons for closing, ours and Scrapy's, after which the next run goes on with the pass.
+_BREAKS = "limit", "shutdown", "closespider_", "memusage_exceeded"
+
 
 @dataclass(eq=False)
 class Loop:
@@ -53,9 +56,17 @@ class Loop:
         self.holdings.news.set()
         if self._task:
             await self._task
+            self.turns.before_each()
             outboxes = self.turns.sending, self.holdings.outbox
-            await asyncio.to_thread(self.exchange.leave, *outboxes)
+            await asyncio.to_thread(self.exchange.leave, self._has_spider_quit, *outboxes)
         await self._finish_run()
+
+    @property
+    def _has_spider_quit(self) -> bool:
+        """Whether the spider closed itself, so that the next run must begin with its seeds."""
+        run = self.lifetime.run
+        is_a_break = (run.reason or "").startswith(_BREAKS)
+        return run.has_joined and not (run.error or is_a_break or self._is_drained)
 
     def _idle(self) -> None:
         self._was_idle = True
@@ -78,7 +89,9 @@ class Loop:
         await self._join(after=None if lifetime.run.is_first else self._pass_id)
         while not lifetime.is_run_ending:
             if self.pushed and self.turns.room():
-                await self.pushed.accept(is_busy=bool(holdings.visits))
+                is_busy = bool(holdings.visits or holdings.outbox)
+                await self.pushed.accept(is_busy, has_kept_requests=bool(holdings.kept))
+            self.seeds.hand_over()
             batch = await self.turns.take()
             is_another_pass = batch is None or batch.pass_id != self._pass_id
             if is_another_pass and lifetime.repeats and has_looked_further:
@@ -107,6 +120,7 @@ class Loop:
         joined = await self.lifetime.call_store(self.exchange.join, is_starting, after)
         self._pass_id = joined.pass_id
         holdings.batch = Batch(pending=joined.pending, pass_id=joined.pass_id)
+        holdings.has_leftovers = joined.blank and joined.pending > 0
         if not run.has_joined:
             holdings.misleading_hosts.clear()
             run.has_joined, run.start = True, datetime.fromtimestamp(joined.now / 1000, UTC)

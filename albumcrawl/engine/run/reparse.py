@@ -94,6 +94,7 @@ class Replay:
                     return
                 await asyncio.sleep(0.01)
             links, holdings.outbox = holdings.outbox.links, Outbox()
+            holdings.kept.clear()
             stats.inc_value("reparse/pages", len(captures))
             stats.inc_value("reparse/links", await self.lifetime.call_store(self._queue, links))
         self.lifetime.close("finished")

@@ -1,7 +1,7 @@
 """The scheduler: it hands Scrapy the pages that the worker has leased."""
 
-import time
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -14,20 +14,20 @@ from scrapy.utils.defer import deferred_from_coro
 from twisted.internet.defer import Deferred
 from twisted.python.failure import Failure
 
-from albumcrawl.engine.crawl.crawl import Crawl
 from albumcrawl.engine.page import State, host_of
 from albumcrawl.engine.pages.collector import Collector
 from albumcrawl.engine.pages.ending import Ending
 from albumcrawl.engine.pages.holdings import Holdings
-from albumcrawl.engine.pages.requests import META, pages_of, request_for
-from albumcrawl.engine.pages.tracker import Tracker
-from albumcrawl.engine.pages.visit import Visit, item_source, visit_of
+from albumcrawl.engine.pages.intake import Intake
+from albumcrawl.engine.pages.requests import META, Source
+from albumcrawl.engine.pages.tracker import Tracker, restore_errback
+from albumcrawl.engine.pages.visit import Visit, item_source
 from albumcrawl.engine.process import internals, system
 from albumcrawl.engine.process.lifetime import Lifetime
 from albumcrawl.engine.process.policy import Policy
 from albumcrawl.engine.run.loop import Loop
 from albumcrawl.engine.run.reparse import Replay
-from albumcrawl.errors import BadInput, Fatal, PageEnd
+from albumcrawl.errors import Fatal, PageEnd, Skipped
 
 
 @dataclass(eq=False)
@@ -39,8 +39,10 @@ class Scheduler(BaseScheduler):
 
     crawler: Crawler
     policy: Policy
-    crawl: Crawl
+    #: Connects to the stores. It blocks.
+    prepare: Callable[[], None]
     supply: Loop | Replay
+    intake: Intake
     collector: Collector
     ending: Ending
     tracker: Tracker
@@ -48,7 +50,7 @@ class Scheduler(BaseScheduler):
     lifetime: Lifetime
 
     def __post_init__(self) -> None:
-        self._replacements: deque[Request] = deque()
+        self._replacements: deque[tuple[Request, Visit]] = deque()
         self.crawler.signals.connect(self._close_if_failed, signals.spider_opened)
 
     def open(self, spider: Spider) -> Deferred[None]:
@@ -61,17 +63,8 @@ class Scheduler(BaseScheduler):
         return deferred_from_coro(system.in_daemon_thread(self._connect))
 
     def _connect(self) -> None:
-        crawl, hooks, settings = self.crawl, self.policy.hooks, self.crawler.settings
         try:
-            crawl.connect()
-            hooks.records = crawl.store
-            if settings.getbool("SCHEDULER_FLUSH_ON_START"):
-                crawl.reset()
-            if (file := system.file_to_replace(settings)) and crawl.resumes(hooks.rerun):
-                raise BadInput(
-                    f"-O would replace {file} with this run's items alone, and this crawl resumes "
-                    f"an earlier one. Append with -o, or use `{system.program()} export`."
-                )
+            self.prepare()
         except Fatal as error:
             self.lifetime.run.fail(error)
 
@@ -94,63 +87,87 @@ class Scheduler(BaseScheduler):
         item_source.set(None)  # the engine's turn may have been scheduled from a pipeline
         self.supply.start()
         if self._replacements:
-            return self._replacements.popleft()
+            return self.tracker.send(*self._replacements.popleft())
         while self.holdings.ready:
             visit = self.holdings.ready.popleft()
             if request := self._request(visit):
                 self.crawler.stats.inc_value("scheduler/dequeued")
-                return request
-            self._end(visit)
+                return self.tracker.send(request, visit)
+        for visit in self.tracker.abandoned():
+            self._end_as_dropped(visit)
         return None
 
     def _request(self, visit: Visit) -> Request | None:
         """The visit's request, or None if the page ends with no download."""
         lease = visit.lease
         try:
-            request = request_for(visit.page, self.policy.spider)
-        except ValueError as error:
+            if not (request := self.intake.request_for(visit)):
+                return None
+        except (TypeError, ValueError) as error:
             visit.fail(error)
+            self._end(visit)
             return None
         if lease.state:
-            visit.outcome.state, visit.outcome.reason = State(lease.state), lease.reason
-            if lease.given_up:
-                visit.failure = Failure(PageEnd(lease.reason))
-                visit.failure.request = request  # type: ignore[attr-defined]
+            self._end_unasked(visit, request)
             return None
-        request.meta[META], request.errback = visit, self.tracker.errback
-        visit.asked = time.monotonic()
         if visit.answered:
             request.meta["dont_cache"] = True
-            if not self.policy.reads_content:
-                request.callback = _do_not_read
         return request
+
+    def _end_unasked(self, visit: Visit, request: Request) -> None:
+        """End a page as the frontier says. If its host was given up, its errback hears of that."""
+        lease = visit.lease
+        visit.outcome.state, visit.outcome.reason = State(lease.state or ""), lease.reason
+        if lease.given_up:
+            restore_errback(request)
+            visit.request, visit.errback = request, request.errback
+            visit.failure = Failure(PageEnd(lease.reason))
+        self._end(visit)
+
+    def _end_as_dropped(self, visit: Visit) -> None:
+        visit.fail(Skipped("a middleware dropped it"))
+        self.lifetime.spawn(self.ending.end(visit))
 
     def _end(self, visit: Visit) -> None:
         internals.run_in_scraper(self.crawler, partial(self.ending.end, visit))
 
     def enqueue_request(self, request: Request) -> bool:
-        visit = visit_of(request)
-        self.crawler.stats.inc_value("scheduler/enqueued")
-        if self.collector.scheduling:
-            self.collector.add_links(self.collector.scheduling, request)
-        elif visit is None:  # from an extension, a pipeline or a signal's handler
-            pages = list(pages_of(request, self.policy))
-            for page in pages:
-                page.private = True
-            self.holdings.queue(pages)
-        elif _hops(request.meta) > _hops(visit.page.meta):
+        restore_errback(request)
+        if request is self.intake.offered:
+            is_taken = self.intake.take(request)
+        else:
+            is_taken = self._take_unasked(request)
+        self.crawler.stats.inc_value("scheduler/enqueued", int(is_taken))
+        return is_taken
+
+    def _take_unasked(self, request: Request) -> bool:
+        """Take a request that no callback yielded."""
+        if not (visit := self.tracker.replaced_by(request)):
+            return self._take_from_outside(request)
+        if _hops(request.meta) > _hops(visit.page.meta):
             self.collector.add_redirect(visit, request)
             self._end(visit)
+        elif not (visit.answered or self.intake.admits(request)):
+            self._end_as_dropped(visit)
+            return False
         else:  # a middleware wants this sent in the page's place, under its lease
             if host_of(request.url) != visit.page.host:  # such as a rendering service
                 visit.may_be_private = True
-            self._replacements.append(request)
+            self._replacements.append((request, visit))
+        return True
+
+    def _take_from_outside(self, request: Request) -> bool:
+        """Queue a request from an extension, a pipeline or a signal's handler."""
+        source = item_source.get()
+        request.meta.pop(META, None)
+        if not self.intake.admits(request):
+            return False
+        pages = list(self.intake.convert(request, Source(), source[0].page if source else None))
+        for page in pages:
+            page.private = True
+        self.holdings.queue(pages)
         return True
 
 
 def _hops(meta: dict[str, Any]) -> int:
     return len(meta.get("redirect_urls", ()))
-
-
-def _do_not_read(*_: Any, **__: Any) -> None:
-    """The callback of a control whose status is all that counts."""

@@ -3,17 +3,20 @@
 import asyncio
 import logging
 from collections import Counter
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from scrapy import Request
+from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import CloseSpider
+from twisted.python.failure import Failure
 
 from albumcrawl.engine.frontier.frontier import CHUNK
-from albumcrawl.engine.page import Page
+from albumcrawl.engine.page import Page, short_name
 from albumcrawl.engine.pages.holdings import Holdings
-from albumcrawl.engine.pages.requests import pages_of
+from albumcrawl.engine.pages.intake import Intake
+from albumcrawl.engine.pages.requests import Source
 from albumcrawl.engine.process import internals
 from albumcrawl.engine.process.lifetime import Lifetime
 from albumcrawl.engine.process.policy import Policy
@@ -33,17 +36,26 @@ MAX_SOURCES = 1000
 
 class Seeds:
     def __init__(
-        self, crawler: Crawler, policy: Policy, sites: Sites, holdings: Holdings, lifetime: Lifetime
+        self,
+        crawler: Crawler,
+        policy: Policy,
+        intake: Intake,
+        sites: Sites,
+        holdings: Holdings,
+        lifetime: Lifetime,
     ) -> None:
-        self._crawler, self._policy, self._sites = crawler, policy, sites
+        self._crawler, self._policy, self._intake, self._sites = crawler, policy, intake, sites
         self._holdings, self._lifetime = holdings, lifetime
         self._reader: asyncio.Task[None] | None = None
         self._repeats = Counter[bytes]()
+        #: Seeds that may share objects. They wait until `start()` does, to be looked at together.
+        self._together: list[Links | Request] = []
 
     @property
     def are_coming(self) -> bool:
         """Whether `start()` is being read, and is not waiting for the queue to shrink."""
-        return self._reader is not None and not self._reader.done() and not self._is_held_up
+        is_read = self._reader is not None and not self._reader.done()
+        return bool(self._together) or (is_read and not self._is_held_up)
 
     @property
     def _is_held_up(self) -> bool:
@@ -61,28 +73,54 @@ class Seeds:
 
     async def _read(self) -> None:
         holdings = self._holdings
-        self._repeats, self._sites.sources = Counter(), {}
+        self._repeats, self._together, self._sites.sources = Counter(), [], {}
         try:
             seeds = await self._crawler.engine.scraper.spidermw.process_start()
             assert seeds
             async for seed in seeds:
+                if self._lifetime.is_stopping:
+                    break
                 if isinstance(seed, Links | Request):
-                    holdings.outbox.seeds += map(self._for_this_pass, self.pages(seed))
-                elif seed is not None and not self._lifetime.is_stopping:
+                    self._take(seed)
+                elif seed is not None:
                     await self._deliver(seed)
                 holdings.news.set()
-                while len(holdings.outbox.seeds) >= CHUNK or self._is_held_up:
+                while self._has_enough_unsent or self._is_held_up:
                     await asyncio.sleep(0.01)
         except (Fatal, CloseSpider):
             raise
         except Exception as error:  # as in Scrapy, the seeds so far are still crawled
-            name = type(error).__name__
-            logger.exception("Error while reading start()")
-            self._crawler.stats.inc_value(f"spider_exceptions/{name}")
-            self._lifetime.run.error = Fatal(f"start() raised {name}: {error}", "start_error")
+            self._report(error)
         finally:
+            self.hand_over()
             self._repeats.clear()
             holdings.news.set()
+
+    @property
+    def _has_enough_unsent(self) -> bool:
+        return len(self._holdings.outbox.seeds) >= CHUNK or len(self._together) >= MAX_PENDING
+
+    def _take(self, seed: Links | Request) -> None:
+        self._together.append(seed)
+        if len(self._together) == 1 and self._intake.stands_alone(seed):
+            self.hand_over()
+
+    def hand_over(self) -> None:
+        """Put the seeds that have been read into the outbox."""
+        together, self._together = self._together, []
+        if together and not self._lifetime.is_stopping:
+            self._holdings.outbox.seeds += map(self._for_this_pass, self.pages(together))
+
+    def _report(self, error: Exception) -> None:
+        crawler, name = self._crawler, type(error).__name__
+        logger.exception("Error while reading start items and requests: %s", error)
+        crawler.signals.send_catch_log(
+            signals.spider_error, failure=Failure(), response=None, spider=crawler.spider
+        )
+        crawler.stats.inc_value("spider_exceptions/count")
+        crawler.stats.inc_value(f"spider_exceptions/{name}")
+        self._lifetime.run.error = Fatal(f"start() raised {name}: {error}", "start_error")
+        self._lifetime.run.error.is_logged = True
 
     async def _deliver(self, item: Any) -> None:
         scraper = self._crawler.engine.scraper
@@ -91,9 +129,9 @@ class Seeds:
         while scraper.slot and len(scraper.slot.active) >= CHUNK:
             await asyncio.sleep(0.01)
 
-    def pages(self, seed: Links | Request) -> list[Page]:
-        """The pages of a seed. The user gave them, so they may be private."""
-        pages = list(pages_of(seed, self._policy))
+    def pages(self, seeds: Sequence[Links | Request]) -> list[Page]:
+        """The pages of these seeds. The user gave them, so they may be private."""
+        pages = list(self._intake.pages(seeds, Source(), None))
         for page in pages:
             page.private = page.is_seed = True
             self._sites.add_named(page.host)
@@ -107,7 +145,10 @@ class Seeds:
         if page.force and not is_listed:
             self._repeats[page.digest()] += 1
             page.salt = f" start {self._repeats[page.digest()]} {hooks.pass_id * is_endless}"
-        page.force = False
+        page.force = bool(page.owner)  # no other worker can have queued our stub
+        page.first = page.first if is_listed else self._holdings.has_leftovers
+        if hooks.rerun is Rerun.WHEN_FINISHED:
+            page.of_pass = short_name(hooks.pass_id)
         has_room = is_listed or len(sources) < MAX_SOURCES
         if hooks.watch_sources and has_room and not (is_endless or page.meta.get("guess")):
             name = str((is_listed and page.meta.get("source")) or page.public_url)

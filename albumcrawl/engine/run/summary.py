@@ -26,7 +26,7 @@ class Summary:
     def __init__(self, crawl: Crawl, policy: Policy, sites: Sites, lifetime: Lifetime) -> None:
         self._crawl, self._policy, self._hooks = crawl, policy, policy.hooks
         self._sites, self._lifetime = sites, lifetime
-        self._has_our_commands = policy.spider.settings["COMMANDS_MODULE"] == "albumcrawl.commands"
+        self._has_our_commands = policy.crawler.settings["COMMANDS_MODULE"] == "albumcrawl.commands"
 
     def give(self, batch: Batch) -> None:
         """Say how the run went, and fail it if it has nothing to show. It blocks."""
@@ -93,7 +93,7 @@ class Summary:
             lines += [f"Records: {', '.join(fates)}."] * bool(records)
             lines.append(f"Pages: {wording.counts(pages) or 'none finished'}.")
         if records and run.is_first and self._has_our_commands:
-            query = f"db.{next(iter(records))}.find().limit(3)"
+            query = f"db.{self._crawl.store.prefix}{next(iter(records))}.find().limit(3)"
             is_usual = Config.model_fields["MONGO_DATABASE"].default == database
             other = "" if is_usual else f" -s MONGO_DATABASE={database}"
             lines.append(f"Look: mongosh \"$({program()} services uri{other})\" --eval '{query}'")

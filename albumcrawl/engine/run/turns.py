@@ -43,6 +43,8 @@ class Turns:
     sites: Sites
     holdings: Holdings
     lifetime: Lifetime
+    #: Called just before an outbox is sent.
+    before_each: Callable[[], None]
 
     def __post_init__(self) -> None:
         self._window = Window(self.crawler, self.plan.slots)
@@ -65,6 +67,7 @@ class Turns:
 
     async def take(self) -> Batch | None:
         """Send the outbox, and take pages. None if the pass must be joined again."""
+        self.before_each()
         holdings, wish = self.holdings, self._wish()
         were_busy = self._busy_hosts()
         holdings.news.clear()

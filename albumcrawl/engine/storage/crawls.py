@@ -1,5 +1,6 @@
 """What MongoDB knows of a crawl besides its pages: its epoch, its seeds and its runs."""
 
+import re
 import secrets
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
@@ -8,32 +9,33 @@ from typing import Any
 from pymongo import UpdateOne
 
 from albumcrawl.engine.page import Page
-from albumcrawl.engine.storage.store import Document, Store, reaching_mongodb
+from albumcrawl.engine.storage.store import BOOKS, Document, Store, reaching_mongodb
 
 
 class CrawlRecord:
     def __init__(self, store: Store, crawl_id: str) -> None:
         self.store, self.id = store, crawl_id
-        self._db = store.db
+        self._crawls, self._runs = store.collection("crawls"), store.collection("runs")
 
     @reaching_mongodb()
     def load(self) -> Document | None:
-        return self._db.crawls.find_one({"_id": self.id})
+        return self._crawls.find_one({"_id": self.id})
 
     @reaching_mongodb()
     def epoch(self) -> str | None:
         """A token that changes when the database is dropped or the crawl is reset."""
-        found = self._db.crawls.find_one({"_id": self.id}, ["epoch"])
+        found = self._crawls.find_one({"_id": self.id}, ["epoch"])
         return found and found["epoch"]  # type: ignore[return-value]
 
     @reaching_mongodb()
     def register(self, spider: str, arguments: Document) -> str:
         """Returns the epoch. `arguments` are kept so that `reparse` can build the spider."""
         now = datetime.now(UTC)
-        found: Any = self._db.crawls.find_one_and_update(
+        first = {"epoch": secrets.token_hex(4), "first_seen": now, "collection": None}
+        found: Any = self._crawls.find_one_and_update(
             {"_id": self.id},
             {
-                "$setOnInsert": {"epoch": secrets.token_hex(4), "first_seen": now},
+                "$setOnInsert": first,
                 "$set": {"spider": spider, "arguments": arguments, "last_seen": now},
             },
             upsert=True,
@@ -42,9 +44,28 @@ class CrawlRecord:
         return str(found["epoch"])
 
     @reaching_mongodb()
+    def claim_collection(self, spider: str, is_name_wanted: bool) -> str:
+        """A collection for the spider's items: the one with its name, unless that is another's.
+
+        `is_name_wanted` says that the project's own pipeline may yet make one with that name.
+        """
+        taken = self.store.names() | BOOKS
+        if is_name_wanted and not self.store.prefix:
+            taken.add(spider)
+        for crawl in self._crawls.find({"spider": spider}, ["collection"]):
+            # Formats 1 and 2 always used the spider's name, and kept no note of it.
+            if (name := crawl.get("collection", spider)) and name not in BOOKS:
+                return str(name)
+        name = re.sub(r"[$\0]|^system\.|^\.|\.$|\.\.", "_", spider)
+        while name in taken:
+            name += "_items"
+        self.update(collection=name)
+        return name
+
+    @reaching_mongodb()
     def count_write(self) -> tuple[str | None, int]:
         """The epoch, and a number that only grows, unless a backup is restored."""
-        found: Any = self._db.crawls.find_one_and_update(
+        found: Any = self._crawls.find_one_and_update(
             {"_id": self.id}, {"$inc": {"writes": 1}}, ["epoch", "writes"], return_document=True
         )
         return (found["epoch"], found["writes"]) if found else (None, 0)
@@ -53,18 +74,18 @@ class CrawlRecord:
     def leave_epoch(self, epoch: str) -> None:
         """Disown the frontier in Redis, unless another worker has just done so."""
         new = {"$set": {"epoch": secrets.token_hex(4)}}
-        self._db.crawls.update_one({"_id": self.id, "epoch": epoch}, new)
+        self._crawls.update_one({"_id": self.id, "epoch": epoch}, new)
 
     @reaching_mongodb()
     def update(self, **fields: Any) -> None:
-        self._db.crawls.update_one({"_id": self.id}, {"$set": fields})
+        self._crawls.update_one({"_id": self.id}, {"$set": fields})
 
     @reaching_mongodb()
     def reset(self) -> str:
         """Forget pages, seeds and the learned layout. Returns the new epoch."""
         epoch = secrets.token_hex(4)
         for collection in ("pages", "seeds", "owed", "copies", "sources"):
-            self._db[collection].delete_many({"crawl": self.id})
+            self.store.collection(collection).delete_many({"crawl": self.id})
         self.update(epoch=epoch, signs={}, sick_hosts=[], reset=datetime.now(UTC))
         return epoch
 
@@ -84,7 +105,7 @@ class CrawlRecord:
             if "revision" not in page.meta and (request := page.for_storage())
         ]
         if updates:
-            self._db.seeds.bulk_write(updates)
+            self.store.collection("seeds").bulk_write(updates)
 
     def seeds(self) -> Iterator[Page]:
         return (Page.loads(s["request"]) for s in self.store.find("seeds", {"crawl": self.id}))
@@ -94,7 +115,7 @@ class CrawlRecord:
         """`signs` is how often the crawl's pages give each field."""
         if signs:
             self.update(signs=signs)
-        self._db.runs.replace_one({"_id": run["_id"]}, run, upsert=True)
+        self._runs.replace_one({"_id": run["_id"]}, run, upsert=True)
 
     def keep_latest_passes(self, most: int) -> None:
         """Drop the older `runs` of workers that repeat."""
@@ -109,19 +130,19 @@ class CrawlRecord:
         """Newest first, and only those since the last reset."""
         reset = (self.load() or {}).get("reset")
         query = {"crawl": self.id, **({"start": {"$gt": reset}} if reset else {})}
-        runs = self._db.runs.find(query, {"stats": False, "timeline": False})
+        runs = self._runs.find(query, {"stats": False, "timeline": False})
         return list(runs.sort("start", -1).limit(most))
 
 
 @reaching_mongodb()
 def proxies_required(store: Store) -> bool:
     """Whether the pool was ever filled. MongoDB remembers, so a wiped Redis exposes nobody."""
-    return store.db.options.find_one({"_id": "proxies_required"}) is not None
+    return store.collection("options").find_one({"_id": "proxies_required"}) is not None
 
 
 @reaching_mongodb()
 def require_proxies(store: Store, required: bool) -> None:
     if required:
-        store.db.options.replace_one({"_id": "proxies_required"}, {}, upsert=True)
+        store.collection("options").replace_one({"_id": "proxies_required"}, {}, upsert=True)
     else:
-        store.db.options.delete_one({"_id": "proxies_required"})
+        store.collection("options").delete_one({"_id": "proxies_required"})

@@ -11,14 +11,26 @@ from w3lib.url import canonicalize_url
 
 from albumcrawl.engine.page import Page
 from albumcrawl.engine.storage.store import Document
-from albumcrawl.items import Record
+from albumcrawl.items import Record, digest
 
 
 class Place(NamedTuple):
-    """An item's place among those of its page that have the same `url`, or else content."""
+    """An item as its callback yielded it, and its place on its page."""
 
+    item: Any = None
+    position: int = 0
+    #: How many items before it have the same `url`, or else content.
     number: int = 0
-    is_shared: bool = False
+
+
+class Claim(NamedTuple):
+    """An item's wish for the key with this name and number. Other pages may wish for it too."""
+
+    name: str
+    number: int
+    #: Digests of its fields, and of its page and position.
+    content: str
+    source: str
 
 
 def document(item: Any) -> Document:
@@ -33,12 +45,16 @@ def _with_text_keys(value: Any) -> Any:
     return value
 
 
-def _name(fields: Mapping[str, Any]) -> str:
-    if (url := fields.get("url")) and isinstance(url, str):
-        try:
-            return canonicalize_url(url, keep_fragments=True)
-        except ValueError:
-            return url
+def _url(fields: Mapping[str, Any]) -> str | None:
+    if not isinstance(url := fields.get("url"), str):
+        return None
+    try:
+        return url and canonicalize_url(url, keep_fragments=True)
+    except ValueError:
+        return url
+
+
+def _content(fields: Mapping[str, Any]) -> str:
     content = json.dumps(fields, sort_keys=True, default=str)
     return hashlib.sha256(content.encode()).hexdigest()[:24]
 
@@ -46,23 +62,34 @@ def _name(fields: Mapping[str, Any]) -> str:
 def places(items: Sequence[Any]) -> list[Place]:
     """Worked out before the pipelines, which may drop items and change their order."""
     if len(items) == 1 or all(isinstance(item, Record) for item in items):
-        return [Place()] * len(items)
-    names = [_name(document(item)) if ItemAdapter.is_item(item) else "" for item in items]
-    totals, so_far, found = Counter(names), Counter[str](), []
-    for name in names:
-        found.append(Place(so_far[name], totals[name] > 1))
+        return list(map(Place, items))
+    so_far, found = Counter[str](), []
+    for position, item in enumerate(items):
+        fields = document(item) if ItemAdapter.is_item(item) else {}
+        name = _url(fields) or _content(fields)
+        found.append(Place(item, position, so_far[name]))
         so_far[name] += 1
     return found
 
 
 def key(fields: Document, page: Page | None, place: Place, taken: set[str]) -> Any:
-    """Its own `_id`, else its `url`, else its content. No two items of a page get the same."""
+    """Its own `_id`, else a `Claim` on its `url`, else its content.
+
+    No two items of a page get the same. `taken` has the keys of the others.
+    """
     if (given := fields.pop("_id", None)) is not None:
         return given
-    name, number = _name(fields), place.number
-    if page and page.method and fields.get("url") == page.url:  # one address for many pages
-        name += f" {page.digest().hex()}"
-    while (found := f"{name} {number + 1}" if number else name) in taken:
+    url, content, number = _url(fields), _content(fields), place.number
+    if url and page and page.method and fields["url"] == page.url:  # one address for many pages
+        url += f" {page.digest().hex()}"
+    while (found := numbered(url or content, number)) in taken:
         number += 1
     taken.add(found)
-    return found
+    if not url:
+        return found
+    source = digest(page.seen_digest, place.position) if page else content
+    return Claim(url, number, content[:10], source[:10])
+
+
+def numbered(name: str, number: int) -> str:
+    return f"{name} {number + 1}" if number else name

@@ -46,7 +46,7 @@ class Ledger:
     def __init__(self, store: Store, spider: str, crawl_id: str) -> None:
         self.store, self.spider, self.crawl_id = store, spider, crawl_id
         self.pass_id = ""
-        self._pages = store.db.pages
+        self._pages = store.collection("pages")
 
     def prepare(self) -> None:
         self.store.ensure_index("pages", ["crawl", "state", "reason"])

@@ -17,6 +17,7 @@ from albumcrawl.items import Record, is_empty
 _UNENCODABLE = (BSONError, OverflowError, UnicodeError, ArithmeticError)
 #: Names the pass, so it differs each time without making a record a changed one.
 _PASS_FIELD = "snapshot"
+_OUR_FIELDS = {"_id", "first_seen", "last_seen"}
 MAX_REVISIONS = 10
 
 
@@ -26,10 +27,8 @@ class Write(NamedTuple):
     fields: Document
     #: When its page was asked for.
     seen: datetime
-    #: The item, if it is a `Record`, whose class says how to merge.
+    #: The item, if it is a `Record`, whose class says how to merge. Any other replaces its record.
     record: Record | None = None
-    #: Whether it takes the stored document's place, fields that it lacks included.
-    is_whole: bool = False
     #: Whether a second answer said the same: then it may blank fields.
     confirmed: bool = False
 
@@ -73,7 +72,7 @@ def save(store: Store, writes: Sequence[Write], since: datetime) -> list[Result]
         for index in rules.indexes:
             store.ensure_index(name, index)
         group = [writes[position] for position in positions]
-        results.update(zip(positions, _save(store.db[name], group, since), strict=True))
+        results.update(zip(positions, _save(store.collection(name), group, since), strict=True))
     return [results[position] for position in range(len(writes))]
 
 
@@ -117,7 +116,7 @@ def _merge(
         results.append(_compare(write, {key: fields[key] for key in write.fields}, old, since))
         if results[-1].fate in STORED:
             updates += [(index, update) for update in _updates(write, old)]
-            stored[name] = old | fields
+            stored[name] = old | fields if write.record else fields
     while updates and (errors := refusals(collection.bulk_write, [each for _, each in updates])):
         [(position, error)] = errors.items()
         results[culprit := updates[position][0]] = _refused(error["errmsg"])
@@ -128,6 +127,8 @@ def _merge(
 def _compare(write: Write, fields: Document, old: Document, since: datetime) -> Result:
     rules = write.rules
     replaced, last = _replaced(rules, fields), old.get(rules.clock)
+    if not write.record:
+        replaced = dict.fromkeys(old.keys() - _OUR_FIELDS) | replaced
     if not last or last < write.seen:
         if write.record and (why := write.record.spoils(old, write.confirmed)):
             return Result(Fate.WITHHELD, why)
@@ -179,7 +180,7 @@ def _updates(write: Write, old: Document) -> Iterator[UpdateOne | ReplaceOne[Doc
     not_newer = {"_id": write.key, rules.clock: {"$not": {"$gt": seen}}}
     if write.record is None:  # its names may hold dots, which `$set` would take for paths
         times = {"first_seen": old.get("first_seen", seen), "last_seen": seen}
-        yield ReplaceOne(not_newer, ({} if write.is_whole else old) | fields | times)
+        yield ReplaceOne(not_newer, fields | times)
         return
     replaced = _replaced(rules, fields) | {rules.clock: seen}
     if rules.tracked:

@@ -11,6 +11,7 @@ from typing import Any, Self
 from bson import Decimal128
 from bson.codec_options import TypeRegistry
 from pymongo import MongoClient, UpdateOne, common
+from pymongo.collection import Collection
 from pymongo.database import Database
 from pymongo.errors import (
     BulkWriteError,
@@ -23,6 +24,10 @@ from pymongo.errors import (
 from albumcrawl.errors import BadInput, Fatal, Unavailable
 
 Document = dict[str, Any]
+#: The collections in which the engine keeps its own records.
+BOOKS = frozenset({"copies", "crawls", "options", "owed", "pages", "runs", "seeds", "sources"})
+#: In a database that is another program's, the names of all our collections begin with this.
+PREFIX = "albumcrawl."
 _USERS_OWN_INDEX = (85, 86)
 # Waiting would not mend these: no permission, or a write concern that the server cannot meet.
 _NOT_ALLOWED = (13, 18, 79, 100)
@@ -98,6 +103,7 @@ class Store:
                 "MONGO_URI is not a usable mongodb:// URI. Percent-encode any password in it."
             ) from None
         self.db: Database[Document] = client[database]
+        self.prefix = ""
         #: The indexes that this process has made.
         self.indexed: set[tuple[str, ...]] = set()
 
@@ -108,16 +114,38 @@ class Store:
         return cls(uri, database)
 
     @classmethod
-    def connect(cls, uri: str, database: str) -> Self:
-        """A store whose server has answered and accepted our credentials."""
+    def connect(cls, uri: str, database: str, is_shared: bool = False) -> Self:
+        """A store whose server has answered and accepted our credentials.
+
+        `is_shared` says that the project's own code writes to this database too.
+        """
         store = cls.open(uri, database)
         try:
             with reaching_mongodb():
-                store.db.crawls.find_one()
+                store.prefix = PREFIX if store._is_anothers(is_shared) else ""
                 store._check_write_concern()
         except Unavailable as error:
             raise Unavailable(f"{error} Check MONGO_URI.") from None
         return store
+
+    def _is_anothers(self, is_shared: bool) -> bool:
+        """Whether names such as `pages` are not ours to use here. The first crawl settles that."""
+        db, names = self.db, set(self.db.list_collection_names())
+        if f"{PREFIX}crawls" in names:
+            return True
+        is_in_use = any(db[name].find_one({}, ["_id"]) for name in names & BOOKS)
+        has_crawled = db.crawls.find_one({"epoch": {"$exists": True}, "spider": {"$exists": True}})
+        is_ours = has_crawled or db.options.find_one({"_id": "proxies_required"})
+        return (is_shared or is_in_use) and not is_ours
+
+    def collection(self, name: str) -> Collection[Document]:
+        return self.db[self.prefix + name]
+
+    @reaching_mongodb()
+    def names(self) -> set[str]:
+        """The names of the collections that `collection` can reach."""
+        names = self.db.list_collection_names()
+        return {name.removeprefix(self.prefix) for name in names if name.startswith(self.prefix)}
 
     def _check_write_concern(self) -> None:
         copies = self.db.write_concern.document.get("w")
@@ -137,17 +165,17 @@ class Store:
         **options: Any,
     ) -> Iterator[Document]:
         with reaching_mongodb():
-            yield from self.db[collection].find(query, list(fields) or None, **options)
+            yield from self.collection(collection).find(query, list(fields) or None, **options)
 
     @reaching_mongodb()
     def count(self, collection: str, query: Mapping[str, Any] | None = None) -> int:
         if not query:
-            return self.db[collection].estimated_document_count()
-        return self.db[collection].count_documents(query)
+            return self.collection(collection).estimated_document_count()
+        return self.collection(collection).count_documents(query)
 
     @reaching_mongodb()
     def aggregate(self, collection: str, *stages: Mapping[str, Any]) -> list[Document]:
-        return list(self.db[collection].aggregate(list(stages), allowDiskUse=True))
+        return list(self.collection(collection).aggregate(list(stages), allowDiskUse=True))
 
     @reaching_mongodb()
     def update(
@@ -155,12 +183,12 @@ class Store:
     ) -> int:
         if not (updates := [UpdateOne(*change, upsert=upsert) for change in changes]):
             return 0
-        result = self.db[collection].bulk_write(updates)
+        result = self.collection(collection).bulk_write(updates)
         return result.modified_count + result.upserted_count
 
     @reaching_mongodb()
     def delete(self, collection: str, query: Mapping[str, Any]) -> None:
-        self.db[collection].delete_many(query)
+        self.collection(collection).delete_many(query)
 
     @reaching_mongodb()
     def ensure_index(self, collection: str, fields: Sequence[str], **options: Any) -> None:
@@ -168,7 +196,7 @@ class Store:
             return
         keys = [(name.lstrip("-"), -1 if name[0] == "-" else 1) for name in fields]
         try:
-            self.db[collection].create_index(keys, **options)
+            self.collection(collection).create_index(keys, **options)
         except OperationFailure as error:
             if error.code not in _USERS_OWN_INDEX:
                 raise

@@ -51,12 +51,11 @@ local function push(host, priority, entries, first)
   end
 end
 
--- A page's `budgets` and `claim`. Few pages have either, and decoding is slow.
+-- A page's `budgets`, `claim` and `owner`. Few pages have any, and decoding is slow.
 local NONE = {}
 local function options(entry)
-  if not (string.find(entry, '"budgets"', 1, true) or string.find(entry, '"claim"', 1, true)) then
-    return NONE
-  end
+  local function has(name) return string.find(entry, name, 1, true) end
+  if not (has('"budgets"') or has('"claim"') or has('"owner"')) then return NONE end
   local parsed, page = pcall(cjson.decode, entry)
   return parsed and page[4] or NONE
 end
@@ -148,7 +147,9 @@ local function reclaim(worker)
     if deaths < ALONE or #ids == 1 then call('HSET', prefix .. 'deaths', lease.entry, deaths + 1) end
     requeue(lease, deaths == 0)
   end
-  while call('LMOVE', inbox(worker), inbox(''), 'LEFT', 'RIGHT') do end
+  for _, lines in ipairs({inbox(worker), inbox(worker) .. ':kept'}) do
+    while call('LMOVE', lines, inbox(''), 'LEFT', 'RIGHT') do end
+  end
   call('ZREM', workers, worker)
   call('HDEL', prefix .. 'rates', worker)
   call('HDEL', prefix .. 'turns', worker)

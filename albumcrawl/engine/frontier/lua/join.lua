@@ -31,7 +31,7 @@ local is_over = repeating or call('HEXISTS', state, 'closed') == 1
 local resumes = args.rerun == 'when finished' and pending > 0 and not is_over
 if not pass or (fresh and not resumes) then
   call('HSET', state, 'pass', args.pass)
-  call('HDEL', state, 'ready', 'closed')
+  call('HDEL', state, 'ready', 'closed', 'stateful')
 end
 if not pass or (fresh and not resumes and args.rerun ~= 'continue') then
   for shard = 0, (call('HGET', state, 'bloom_shards') or 0) - 1 do
@@ -41,13 +41,14 @@ if not pass or (fresh and not resumes and args.rerun ~= 'continue') then
     call('UNLINK', prefix .. 'notes:' .. name)
   end
   for _, name in ipairs({
-    'seen', 'claims', 'distances', 'spent', 'notes', 'begun', 'cookies'}) do
+    'seen', 'claims', 'distances', 'spent', 'notes', 'begun', 'cookies', 'numbers'}) do
     call('UNLINK', prefix .. name)
   end
   call('HDEL', state, 'bloom_bits', 'bloom_hashes', 'bloom_shards')
   call('HSET', state, 'blank', 1)
   for name, value in pairs(args.bloom) do call('HSET', state, 'bloom_' .. name, value) end
 end
+if fresh and pending == 0 then call('UNLINK', prefix .. 'numbers') end
 if fresh or call('HEXISTS', state, 'began') == 0 then call('HSET', state, 'began', now) end
 
 call('ZADD', workers, now + args.lease_ms, args.worker)

@@ -68,6 +68,7 @@ end
 
 local function answered(report)
   call('SADD', prefix .. 'answered', report.host)
+  call('HDEL', prefix .. 'dead', report.host)
   local lane, key = load_lane(report.host, report.proxy)
   if lane.doubt and report.at > lane.paused_at then
     lane.doubt, lane.prober, lane.strikes = nil, nil, 0

@@ -14,6 +14,7 @@ local halted = {}
 for _, host in ipairs(call('HKEYS', prefix .. 'halted')) do halted[host] = true end
 -- The reply: a summary, then each lease's entry.
 local reply, granted, stored, popped, waiting = {''}, {}, {}, 0, {}
+local is_behind_a_stub = false
 
 -- Higher priority first, then hosts that gave items, then those that are begun, then the oldest.
 -- So of thousands of hosts, only as many are open at once as it takes to keep the workers busy.
@@ -66,7 +67,7 @@ local function given_up(host, lane, free)
     and load_lane(host, '').resume > now + args.patience_ms then
     return 'host given up: it asks us to wait too long'
   end
-  return call('HGET', prefix .. 'dead', host)
+  return not args.asks_anyway and call('HGET', prefix .. 'dead', host)
 end
 
 -- How a page ends with no fetch, if it does; or 'wait' if pages in flight will decide that.
@@ -99,6 +100,7 @@ local function serve(host, most)
   if lane and lane.doubt and tonumber(priority) == RETRY then priority = second or priority end
   local one_by_one = not dead and (pace or pooled or lane.doubt)
   local known = call('SISMEMBER', prefix .. 'answered', host) == 1 or nil
+  local is_dead = call('HEXISTS', prefix .. 'dead', host) == 1 or nil
   call('SADD', prefix .. 'begun', host)
   local used, next_due = 0, now
 
@@ -109,7 +111,14 @@ local function serve(host, most)
     -- A guess that was leased before stands for its URL, so nothing may drop it now.
     local owns = wants.claim and call('HGET', prefix .. 'claims', wants.claim) == (wants.salt or '')
     if not dead then ending, reason = verdict(host, deaths, not owns and wants.budgets or NONE) end
-    if wants.claim and not owns and not unseen(from_hex(wants.claim), true) then
+    -- A stub's request is in its worker's memory. Once that has gone, anyone may end the stub.
+    local keeper = wants.owner and string.match(wants.owner, '%S+') or args.worker
+    if keeper ~= args.worker and call('ZSCORE', workers, keeper) then
+      is_behind_a_stub, next_due = true, NOT_BY_ME
+      break
+    elseif keeper ~= args.worker then
+      grant(lease, {state = 'skipped'})
+    elseif wants.claim and not owns and not unseen(from_hex(wants.claim), true) then
       -- A guess, to whose URL a real link has turned up meanwhile.
     elseif ending == 'wait' then
       waiting[host], next_due = true, now + 25
@@ -134,7 +143,7 @@ local function serve(host, most)
       if pace or lane.doubt then save_lane(key, lane) end
       if pace and not pooled then next_due = lane.next end
       grant(lease, {
-        proxy = proxy ~= '' and proxy or nil, probe = lane.doubt, known = known,
+        proxy = proxy ~= '' and proxy or nil, probe = lane.doubt, known = known, given_up = is_dead,
         watched = lane.doubt or lane.slow > 1 or ways_out[proxy].strikes > 0 or nil,
         deaths = deaths > 0 and deaths or nil, alone = deaths >= ALONE or nil})
       args.busy[host] = (args.busy[host] or 0) + 1
@@ -215,7 +224,7 @@ local function only_sick_hosts(leased)
 end
 
 call('HSET', state, 'turn', turn)
-local wait = more and 0 or 1000
+local wait = more and 0 or is_behind_a_stub and 25 or 1000
 for _, key in ipairs({due, later}) do
   wait = math.min(wait, (call('ZRANGE', key, 0, 0, 'WITHSCORES')[2] or math.huge) - now)
 end

@@ -1,0 +1,81 @@
+"""Starts a crawl over where going on with it would lose items."""
+
+import logging
+import time
+from dataclasses import dataclass
+
+from scrapy.crawler import Crawler
+
+from albumcrawl.engine.crawl.crawl import Crawl
+from albumcrawl.engine.pages.holdings import Holdings
+from albumcrawl.engine.plain.pictures import Attributes
+from albumcrawl.engine.process import signals, system
+from albumcrawl.engine.process.lifetime import Lifetime
+from albumcrawl.errors import Fatal
+
+logger = logging.getLogger(__name__)
+_ADVICE = "If that does no harm, set FRONTIER_RESUME=true."
+
+
+@dataclass(eq=False)
+class Resuming:
+    """A pass cannot be resumed once the spider has changed, or by a run that replaces its feed."""
+
+    crawler: Crawler
+    crawl: Crawl
+    attributes: Attributes
+    holdings: Holdings
+    lifetime: Lifetime
+
+    def __post_init__(self) -> None:
+        self._marked_pass = ""
+        if self.crawler.settings["JOBDIR"]:
+            self.crawler.signals.connect(self._trust_the_saved_state, signals.run_ended)
+
+    def start_over_if_due(self) -> None:
+        """Call it before the worker joins. It blocks."""
+        frontier = self.crawl.frontier
+        if frontier.is_stateful():
+            why = "the spider had changed its own attributes"
+        elif feed := system.feed_to_replace(self.crawler.settings):
+            why = f"{feed} gets the items of one run only"
+        elif self.crawl.config.FRONTIER_RESUME is False:
+            why = "FRONTIER_RESUME is false"
+        else:
+            return
+        if not self._has_live_workers() and any(frontier.overview()[:2]):
+            logger.warning("The last run was cut short. Starting over, since %s.", why)
+            self.crawl.record.leave_epoch(frontier.epoch)
+
+    def _has_live_workers(self) -> bool:
+        """Wait until another worker gives a sign of life, or their leases have all run out."""
+        frontier = self.crawl.frontier
+        first = frontier.lease_ends()
+        while frontier.overview().workers:
+            if frontier.lease_ends() != first:
+                return True
+            time.sleep(0.1)
+        return False
+
+    def watch(self) -> None:
+        """Call it just before each turn, so that Redis hears of a change before its page ends."""
+        lifetime, pass_id = self.lifetime, self.holdings.batch.pass_id
+        self.attributes.look(at_once=lifetime.is_stopping)
+        if not self.attributes.changed or self._marked_pass == pass_id:
+            return
+        if not self._marked_pass:
+            logger.info(
+                "The spider changes its attribute %r, so if this run is cut short, the next starts "
+                "over. %s",
+                *(self.attributes.changed, _ADVICE),
+            )
+        elif not lifetime.repeats:
+            lost = "The frontier is lost, and a spider that has changed cannot begin again."
+            lifetime.fail(Fatal(f"{lost} Run the same command to start over."))
+        self._marked_pass, self.holdings.outbox.is_stateful = pass_id, True
+
+    async def _trust_the_saved_state(self) -> None:
+        """With JOBDIR, a spider that is closed saves its state for the next run."""
+        if self._marked_pass:
+            with self.lifetime.failing_on_errors():
+                await self.lifetime.call_store(self.crawl.frontier.set_stateful, False)
