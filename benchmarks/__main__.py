@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from benchmarks import compare, news, scale
 from benchmarks.bench import Bench
+from benchmarks.scrapys_tests import scrapys_tests
 
 
 class Size(NamedTuple):
@@ -28,17 +29,20 @@ class Size(NamedTuple):
     articles: int = 200_000
     soaks: int = 5
     passes: int = 1000
+    #: pytest's `-k`.
+    scrapy_tests: str = ""
 
 
 #: Only shows that everything runs.
 QUICK = Size(1, 30, 1, 30, 0.3, 0.2, 100, 2000, 0.01, (20,), 0.5, (4,), 0, 0.1, 2, 4, 30, 1, 5)
+QUICK = QUICK._replace(scrapy_tests="test_start_urls or test_download_head")
 PARTS = {
     part.__name__: part
     for part in (
         *(compare.speed, compare.uncompressed, compare.addon, compare.losses, compare.soak),
         *(news.articles, news.huge_pages, news.feeds, news.passes, news.search, news.stories),
         *(scale.long_crawl, scale.frontier, scale.bloom, scale.workers, scale.pace),
-        *(scale.domains, scale.start_up, scale.status),
+        *(scale.domains, scale.start_up, scale.status, scrapys_tests),
     )
 }
 

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 from albumcrawl.engine import servers as services
+from tests.fresh import fresh  # noqa: F401
 from tests.harness import ROOT, Project
 from tests.web import Web
 

@@ -2,52 +2,14 @@
 
 import json
 import sys
-import textwrap
 from datetime import UTC, datetime
 from decimal import Decimal
 
 import pytest
 
+from tests.fresh import CHAIN, tree
 from tests.harness import Run, wait_for
 from tests.web import Reply, blogs, redirect
-
-ADDON = 'ADDONS = {"albumcrawl.addon.Addon": 100}\n'
-CHAIN = """
-class Plain(scrapy.Spider):
-    name = "plain"
-    start_urls = ["https://a.test/0"]
-
-    def parse(self, response):
-        yield {"url": response.url}
-        yield from response.follow_all(css="a")
-"""
-
-
-@pytest.fixture
-def fresh(project, tmp_path):
-    """Writes spiders and settings into a new project that has the one line."""
-    project.cwd = tmp_path
-    project.run("startproject", "mine")
-    project.cwd = tmp_path / "mine"
-    file = project.cwd / "mine/settings.py"
-    stock = file.read_text()
-
-    def write(code, addon=True, **settings):
-        (file.parent / "spiders/own.py").write_text(f"import scrapy\n{textwrap.dedent(code)}")
-        settings = {"DOWNLOAD_DELAY": 0, "CONCURRENT_REQUESTS_PER_DOMAIN": 8} | settings
-        lines = "".join(f"{name} = {value!r}\n" for name, value in settings.items())
-        file.write_text(stock + lines + ADDON * addon)
-
-    return write
-
-
-def tree(web, count):
-    def page(hit):
-        number = int(hit.path[1:]) if hit.path[1:].isdigit() else count
-        children = (f"/{n}" for n in (2 * number + 1, 2 * number + 2) if n < count)
-        return number < count and Reply(f"<h1>{number}</h1>{blogs.links(*children)}", delay=0.02)
-
-    web.sites["a.test"] = page
 
 
 def test_plain_spiders_give_the_same_items_with_and_without_it(project, web, fresh, tmp_path):

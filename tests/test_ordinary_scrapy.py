@@ -2,14 +2,9 @@
 
 import json
 import signal
-import subprocess
-import sys
-
-import pytest
 
 from tests.harness import wait_for
-from tests.test_addon import CHAIN, tree
-from tests.web import Reply, blogs
+from tests.test_addon import tree
 
 
 def read(file):

@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from tests.fresh import tree
 from tests.harness import ROOT, wait_for
 from tests.web import blogs, news
 from tests.web.douban import Douban, url
@@ -71,3 +72,41 @@ def test_the_doubts_of_format_2_are_taken_up(project, web, tmp_path):
     assert project.count("articles") == 27
     project.crawl("site", start="a.test")
     assert project.count("articles", url={"$in": doubted}) == len(doubted)
+
+
+def test_a_plain_spiders_collection_of_format_2_stays_ours_and_nothing_doubles(
+    project, web, tmp_path
+):
+    use_release(project, tmp_path, FORMATS[2])
+    tree(web, 5)
+    code = """
+    import scrapy
+
+    class Skipping:
+        def process_item(self, item):
+            if item.get("n") == 1:
+                raise scrapy.exceptions.DropItem("skipped")
+            return item
+
+    class Plain(scrapy.Spider):
+        name = "plain"
+        start_urls = ["https://a.test/0"]
+        custom_settings = {"ITEM_PIPELINES": {Skipping: 1}}
+
+        def parse(self, response):
+            yield from ({"url": response.url, "n": n} for n in range(3))
+            yield from [{"no": "url"}, {"no": "url"}, {"url": response.url + "?alone"}]
+            yield from response.follow_all(css="a")
+            yield scrapy.FormRequest("https://a.test/1", self.posted, formdata={"by": response.url})
+
+        def posted(self, response):
+            yield {"url": response.url, "body": response.request.body.decode()}
+    """
+    options = project.add_spider(tmp_path, code)
+    project.crawl("plain", *options)
+    before = list(project.db.plain.find({}, {"last_seen": False}).sort("_id"))
+    assert len(before) == 22
+
+    project.cwd = ROOT
+    assert "22 unchanged" in project.crawl("plain", *options).err
+    assert list(project.db.plain.find({}, {"last_seen": False}).sort("_id")) == before

@@ -11,7 +11,7 @@ import scrapy
 from benchmarks.bench import table
 from tests.harness import ROOT, clean_environment
 
-#: Scrapy's files of tests that run whole crawls, less those of its scheduler, which we replace.
+#: Scrapy's files of tests that run whole crawls.
 CRAWLS = [
     f"tests/test_{name}.py"
     for name in (
@@ -19,7 +19,7 @@ CRAWLS = [
         *("engine_stop_download_bytes", "engine_stop_download_headers", "pipeline_crawl"),
         *("request_attribute_binding", "request_cb_kwargs", "request_left", "signals"),
         *("spider_start", "spidermiddleware_httperror", "spidermiddleware_output_chain"),
-        "spidermiddleware_process_start",
+        *("spidermiddleware_process_start", "engine_loop"),
     )
 ]
 HANDLER = ["tests/test_downloader_handler_aiohttp.py"]
@@ -31,9 +31,9 @@ def scrapys_tests(bench, size):
         stock = _run(source, files, size.scrapy_tests, {})
         ours = _run(source, files, size.scrapy_tests, _with_the_addon(bench))
         rows.append([title, len(ours), sum(stock.values()), sum(ours.values())])
-        failed += [name for name, has_passed in ours.items() if not has_passed]
+        failed += [name for name in ours if stock.get(name) and not ours[name]]
     table(["Scrapy's tests of", "Run", "Stock passes", "albumcrawl passes"], rows)
-    print("".join(f"- Failed: `{name}`\n" for name in failed))
+    print("".join(f"- Passes only in stock Scrapy: `{name}`\n" for name in failed))
 
 
 def _download(folder):

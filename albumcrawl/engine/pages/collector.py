@@ -1,6 +1,7 @@
 """Collects what a page gave: its items, its links, or the target of its redirect."""
 
 from collections.abc import AsyncIterator, Iterable
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -50,6 +51,7 @@ class Collector:
         links = [url for each in wanted if isinstance(each, Links) for url in each.urls]
         if isinstance(response, TextResponse) and not "".join(links).isascii():
             source = Source(source.url, response.encoding)  # finding the encoding is slow
+        wanted = [copy(each) if each is visit.request else each for each in wanted]
         for request in wanted:
             if isinstance(request, Request):
                 visit.take_back_from(request)

@@ -3,6 +3,7 @@
 import asyncio
 from collections import deque
 from collections.abc import Iterable
+from copy import copy
 from dataclasses import dataclass, field
 
 from scrapy import Request
@@ -100,7 +101,7 @@ class Holdings:
         if self.visits.pop(visit.lease.id, None):
             if visit.page.request:
                 visit.take_back_from(visit.page.request)
-                self.kept[visit.page.owner] = visit.page.request
+                self.kept[visit.page.owner] = copy(visit.page.request)  # Scrapy may still hold it
             self.deactivate(visit)
             self.outbox.returns.append(Return(visit.lease.id, delay, retry))
             self.news.set()

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from albumcrawl.engine.process.lifetime import Lifetime
 
-#: How often a waiting request looks whether the process is stopping.
+#: How often a waiting request looks whether the run is aborted.
 LOOK_SECONDS = 0.5
 
 
@@ -15,20 +15,25 @@ class Pacer:
         """`book` is the frontier's, and blocks."""
         self._lifetime, self._book = lifetime, book
 
-    async def wait_for_turn(self, host: str, proxy: str, through_pauses: bool = False) -> int:
-        """Returns the turn's time on Redis's clock, or 0 if the request must not be sent."""
-        while not self._lifetime.is_run_ending:
-            at, seconds = await self._lifetime.call_store(self._book, host, proxy)
+    async def wait_for_turn(self, host: str, proxy: str, is_file: bool = False) -> int:
+        """Returns the turn's time on Redis's clock, or 0 if the request must not be sent.
+
+        A file is part of a page that has begun. It waits through pauses, and as in Scrapy it is
+        still fetched while the spider closes.
+        """
+        lifetime = self._lifetime
+        while not (lifetime.is_aborted if is_file else lifetime.is_run_ending):
+            at, seconds = await lifetime.call_store(self._book, host, proxy)
             if seconds >= 0:
                 return at if await self.sleep(seconds) else 0
-            if not through_pauses:
+            if not is_file or lifetime.is_run_ending:
                 break
             await self.sleep(min(-seconds, 1))
         return 0
 
     async def sleep(self, seconds: float) -> bool:
-        """Returns False, and early, if the process is stopping."""
+        """Returns False, and early, if the run is aborted."""
         due = time.monotonic() + seconds
-        while (left := due - time.monotonic()) > 0 and not self._lifetime.is_stopping:
+        while (left := due - time.monotonic()) > 0 and not self._lifetime.is_aborted:
             await asyncio.sleep(min(left, LOOK_SECONDS))
-        return not self._lifetime.is_stopping
+        return not self._lifetime.is_aborted

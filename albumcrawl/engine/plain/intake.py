@@ -169,7 +169,8 @@ class PlainIntake(Intake):
         stub = visit.page
         if stub.ancestor and (key := (stub.owner.split()[0], stub.ancestor)) not in self._redone:
             self._redone.add(key)
-            visit.output.links.append(replace(Page.loads(stub.ancestor), force=True))
+            is_seen = not stub.is_left_over(self._policy.hooks.pass_id)  # in this pass
+            visit.output.links.append(replace(Page.loads(stub.ancestor), force=is_seen))
             self._holdings.queue(visit.output.links)
         self._holdings.deactivate(visit)
         self._holdings.acknowledge(visit, writes=0)

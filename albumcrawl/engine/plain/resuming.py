@@ -12,9 +12,9 @@ from albumcrawl.engine.plain.pictures import Attributes
 from albumcrawl.engine.process import signals, system
 from albumcrawl.engine.process.lifetime import Lifetime
 from albumcrawl.errors import Fatal
+from albumcrawl.spider import Rerun
 
 logger = logging.getLogger(__name__)
-_ADVICE = "If that does no harm, set FRONTIER_RESUME=true."
 
 
 @dataclass(eq=False)
@@ -32,8 +32,8 @@ class Resuming:
         if self.crawler.settings["JOBDIR"]:
             self.crawler.signals.connect(self._trust_the_saved_state, signals.run_ended)
 
-    def start_over_if_due(self) -> None:
-        """Call it before the worker joins. It blocks."""
+    def start_over_if_due(self) -> bool:
+        """Call it before the worker joins. It blocks, and returns whether it has started over."""
         frontier = self.crawl.frontier
         if frontier.is_stateful():
             why = "the spider had changed its own attributes"
@@ -42,10 +42,12 @@ class Resuming:
         elif self.crawl.config.FRONTIER_RESUME is False:
             why = "FRONTIER_RESUME is false"
         else:
-            return
-        if not self._has_live_workers() and any(frontier.overview()[:2]):
-            logger.warning("The last run was cut short. Starting over, since %s.", why)
-            self.crawl.record.leave_epoch(frontier.epoch)
+            return False
+        if self._has_live_workers() or not self.crawl.resumes(Rerun.WHEN_FINISHED):
+            return False
+        logger.warning("The last run left pages pending. Starting over, since %s.", why)
+        self.crawl.record.leave_epoch(frontier.epoch)
+        return True
 
     def _has_live_workers(self) -> bool:
         """Wait until another worker gives a sign of life, or their leases have all run out."""
@@ -66,8 +68,8 @@ class Resuming:
         if not self._marked_pass:
             logger.info(
                 "The spider changes its attribute %r, so if this run is cut short, the next starts "
-                "over. %s",
-                *(self.attributes.changed, _ADVICE),
+                "over. If the change does no harm, set FRONTIER_RESUME=true.",
+                self.attributes.changed,
             )
         elif not lifetime.repeats:
             lost = "The frontier is lost, and a spider that has changed cannot begin again."

@@ -1,12 +1,13 @@
 """Drops the requests that Scrapy's dupefilter would, as far as this process has seen them."""
 
+from functools import cached_property
+
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.dupefilters import BaseDupeFilter, RFPDupeFilter
 from scrapy.utils.datatypes import LocalCache
 from scrapy.utils.misc import build_from_crawler, load_object
 from scrapy.utils.request import RequestFingerprinter
-from scrapy_redis.dupefilter import RFPDupeFilter as RedisDupeFilter
 
 from albumcrawl.utils import urls
 
@@ -48,9 +49,20 @@ class SeenByProject(Seen):
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        self._filter: BaseDupeFilter = build_from_crawler(_dupefilter(crawler), crawler)
-        crawler.signals.connect(self._filter.open, signals.spider_opened)
-        crawler.signals.connect(self._filter.close, signals.spider_closed)
+        crawler.signals.connect(self._close, signals.spider_closed)
+
+    @cached_property
+    def _filter(self) -> BaseDupeFilter:
+        made = build_from_crawler(_dupefilter(self._crawler), self._crawler)
+        made.open()
+        return made
+
+    def _close(self, reason: str) -> None:
+        if made := vars(self).pop("_filter", None):
+            made.close(reason)
+
+    def clear(self) -> None:
+        self._close("finished")
 
     def is_new(self, request: Request) -> bool:
         assert self._crawler.spider
@@ -66,4 +78,4 @@ def _dupefilter(crawler: Crawler) -> type[BaseDupeFilter]:
 def has_own_dupefilter(crawler: Crawler) -> bool:
     """One that keeps its marks in Redis does not count: after a kill, they would lose pages."""
     kind = _dupefilter(crawler)
-    return kind is not RFPDupeFilter and not issubclass(kind, RedisDupeFilter)
+    return kind is not RFPDupeFilter and not any("redis" in k.__module__ for k in kind.__mro__)

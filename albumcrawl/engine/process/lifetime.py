@@ -59,6 +59,12 @@ class Lifetime:
     def is_run_ending(self) -> bool:
         return bool(self.run.reason) or self.is_stopping
 
+    @property
+    def is_aborted(self) -> bool:
+        """Whether the run is ending for an error, its `limit` or a signal, and so in haste."""
+        is_hasty = self.run.error or self.run.reason == "limit" or not self._crawler.crawling
+        return self.is_run_ending and bool(is_hasty)
+
     def close(self, reason: str) -> None:
         """Close the spider, and so end the process."""
         self.run.reason = self.run.reason or reason

@@ -131,7 +131,7 @@ class Exchange:
             crawl.queue(self._pages(self._hooks.last_resort()))
         return True
 
-    def leave(self, closes_pass: bool, *outboxes: Outbox) -> None:
+    def leave(self, *outboxes: Outbox, closes_pass: bool = False) -> None:
         """Send the last news and hand back what we hold. If Redis is away, our leases run out."""
         self._has_left.set()
         with suppress(Fatal):

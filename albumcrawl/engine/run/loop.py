@@ -58,7 +58,9 @@ class Loop:
             await self._task
             self.turns.before_each()
             outboxes = self.turns.sending, self.holdings.outbox
-            await asyncio.to_thread(self.exchange.leave, self._has_spider_quit, *outboxes)
+            await asyncio.to_thread(
+                self.exchange.leave, *outboxes, closes_pass=self._has_spider_quit
+            )
         await self._finish_run()
 
     @property

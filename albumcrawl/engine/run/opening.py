@@ -28,9 +28,9 @@ def prepare(
     hooks.records = crawl.store
     if settings.getbool("SCHEDULER_FLUSH_ON_START"):
         crawl.reset()
-    if resuming:
-        resuming.start_over_if_due()
-    elif (file := system.file_to_replace(settings)) and crawl.resumes(hooks.rerun):
+    if resuming and resuming.start_over_if_due():
+        return
+    if (file := system.file_to_replace(settings)) and crawl.resumes(hooks.rerun):
         raise BadInput(
             f"-O would replace {file} with this run's items alone, and this crawl resumes "
             f"an earlier one. Append with -o, or use `{system.program()} export`."

@@ -52,12 +52,12 @@ class Pushed:
 
     async def accept(self, is_busy: bool, has_kept_requests: bool) -> None:
         """Queue the pages of the lines that have been pushed."""
-        if time.monotonic() < self._next_look:
-            return
         call, member = self._lifetime.call_store, self._exchange.member
         if self._has_kept_lines and not (is_busy or has_kept_requests):
             await call(member.forget_kept_lines)
             self._has_kept_lines = False
+        if time.monotonic() < self._next_look:
+            return
         lines = await call(member.pushed, self.key, CHUNK)
         if isinstance(self.spider, RedisMixin) and (lines or is_busy):
             self.spider.spider_idle_start_time = int(time.time())

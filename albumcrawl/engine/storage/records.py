@@ -116,6 +116,7 @@ def _merge(
         results.append(_compare(write, {key: fields[key] for key in write.fields}, old, since))
         if results[-1].fate in STORED:
             updates += [(index, update) for update in _updates(write, old)]
+            fields["first_seen"] = old.get("first_seen", write.seen)
             stored[name] = old | fields if write.record else fields
     while updates and (errors := refusals(collection.bulk_write, [each for _, each in updates])):
         [(position, error)] = errors.items()

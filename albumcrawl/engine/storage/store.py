@@ -10,6 +10,7 @@ from typing import Any, Self
 
 from bson import Decimal128
 from bson.codec_options import TypeRegistry
+from bson.errors import InvalidDocument
 from pymongo import MongoClient, UpdateOne, common
 from pymongo.collection import Collection
 from pymongo.database import Database
@@ -60,6 +61,10 @@ def refusals(bulk_write: Callable[..., object], *args: Any, **options: Any) -> d
             if problem["code"] not in _REFUSALS:
                 raise Unavailable(f"MongoDB is not available ({problem['errmsg']}).") from None
         return {problem["index"]: problem for problem in errors}
+    except OperationFailure as error:
+        if error.code in _REFUSALS:  # a document is so large or deep that the server read none
+            raise InvalidDocument(str(error)[:100]) from None
+        raise
     return {}
 
 
