@@ -41,7 +41,7 @@ class Links:
     - `repeatable`: this POST changes nothing and holds no secret, so it is recorded and retried.
     - `revision`: a string. The URL is fetched once for each revision of it.
 
-    A plain `Request` may carry the same keys, and `budgets`.
+    In a `FrontierSpider`, a plain `Request` may carry the same keys, and `budgets`.
     """
 
     def __init__(

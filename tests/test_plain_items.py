@@ -44,11 +44,13 @@ def test_an_item_stays_one_record_wherever_it_is_listed_and_loses_its_absent_fie
     fresh(ECHO)
     serve(web, lambda n: [{"url": f"https://b.test/{n // 2}", "sale": True, "note": "new"}])
     project.crawl("plain")
+    project.db.plain.update_many({}, {"$set": {"mine": "added by hand"}})
     serve(web, lambda n: [{"url": f"https://b.test/{9 - n}", "note": None}] * (n < 10))
     project.crawl("plain")
     assert (
         project.count("plain") == project.count("plain", sale={"$exists": False}, note=None) == 10
     )
+    assert project.count("plain", mine="added by hand") == 10
     assert len(web.fetched()) == 40
 
 

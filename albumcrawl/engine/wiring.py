@@ -12,7 +12,7 @@ from scrapy.core.scheduler import BaseScheduler
 from scrapy.crawler import Crawler
 from scrapy.downloadermiddlewares.redirect import MetaRefreshMiddleware
 from scrapy.exceptions import NotConfigured
-from scrapy.extensions.feedexport import FileFeedStorage
+from scrapy.extensions import feedexport
 
 from albumcrawl.engine.crawl.crawl import Crawl
 from albumcrawl.engine.crawl.notes import SharedNotes
@@ -26,7 +26,7 @@ from albumcrawl.engine.download.handler import DownloadHandler
 from albumcrawl.engine.download.redirects import Forwards, Redirects
 from albumcrawl.engine.download.robots import Robots
 from albumcrawl.engine.download.route import Route
-from albumcrawl.engine.extensions.feedfile import FeedFile
+from albumcrawl.engine.extensions.feedfile import FileFeedStorage
 from albumcrawl.engine.extensions.runlog import RunLog
 from albumcrawl.engine.pages.collector import Collector
 from albumcrawl.engine.pages.controls import KnownControls
@@ -189,10 +189,10 @@ route = component(lambda p: Route(p.settings, lambda name: p.exchange.proxies.ge
 
 
 @component
-def feed_file(p: Parts, uri: str, **options: Any) -> FileFeedStorage:
+def feed_file(p: Parts, uri: str, **options: Any) -> feedexport.FileFeedStorage:
     if not p.has_frontier:  # Scrapy only checks the URI
-        return FileFeedStorage(uri, **options)
-    return FeedFile(p.lifetime, uri, **options)
+        return feedexport.FileFeedStorage(uri, **options)
+    return FileFeedStorage(p.lifetime, uri, **options)
 
 
 @component

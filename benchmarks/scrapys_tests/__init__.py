@@ -11,23 +11,24 @@ import scrapy
 from benchmarks.bench import table
 from tests.harness import ROOT, clean_environment
 
-#: Scrapy's files of tests that run whole crawls.
-CRAWLS = [
-    f"tests/test_{name}.py"
-    for name in (
-        *("closespider", "core_scraper", "crawl", "downloaderslotssettings", "engine"),
-        *("engine_stop_download_bytes", "engine_stop_download_headers", "pipeline_crawl"),
-        *("request_attribute_binding", "request_cb_kwargs", "request_left", "signals"),
-        *("spider_start", "spidermiddleware_httperror", "spidermiddleware_output_chain"),
-        *("spidermiddleware_process_start", "engine_loop"),
-    )
-]
-HANDLER = ["tests/test_downloader_handler_aiohttp.py"]
+#: Scrapy's files of tests, each less its `tests/test_` and `.py`.
+GROUPS = {
+    "Whole crawls": """
+        closespider core_scraper crawl downloaderslotssettings engine_stop_download_bytes
+        engine_stop_download_headers pipeline_crawl request_attribute_binding request_cb_kwargs
+        request_left signals spider_start spidermiddleware_httperror spidermiddleware_output_chain
+        spidermiddleware_process_start
+    """,
+    "The engine and its loop": "engine engine_loop",
+    "Feeds and pipelines": "feedexport feedexport_batch pipelines",
+    "The download handler": "downloader_handler_aiohttp",
+}
 
 
 def scrapys_tests(bench, size):
     source, rows, failed = _download(bench.home / "scrapy"), [], []
-    for title, files in {"Whole crawls": CRAWLS, "The download handler": HANDLER}.items():
+    for title, names in GROUPS.items():
+        files = [f"tests/test_{name}.py" for name in names.split()]
         stock = _run(source, files, size.scrapy_tests, {})
         ours = _run(source, files, size.scrapy_tests, _with_the_addon(bench))
         rows.append([title, len(ours), sum(stock.values()), sum(ours.values())])

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from scrapy import Spider
-from scrapy.extensions.feedexport import FileFeedStorage
+from scrapy.extensions import feedexport
 
 from albumcrawl.engine.process.lifetime import Lifetime
 from albumcrawl.engine.process.system import is_written
@@ -46,7 +46,9 @@ class _File(io.BufferedWriter):
         self._try(super().flush)
 
 
-class FeedFile(FileFeedStorage):
+class FileFeedStorage(feedexport.FileFeedStorage):
+    """It has the name of Scrapy's, since stats are named after it."""
+
     def __init__(self, lifetime: Lifetime, uri: str, **options: Any) -> None:
         super().__init__(uri, **options)
         self._lifetime = lifetime
@@ -69,7 +71,7 @@ class FeedFile(FileFeedStorage):
                     self._replace(file)
         finally:
             with suppress(OSError):
-                file.close()
+                super().store(file)
 
     def _replace(self, file: Any) -> None:
         path, run = Path(self.path), self._lifetime.run

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import Any
 
 from albumcrawl.engine.crawl.crawl import Crawl
@@ -19,6 +20,8 @@ from albumcrawl.spider import FrontierSpider
 
 #: The names of a plain item's fields may be data, and endless. No more counts than this are kept.
 MAX_COUNTS = 1000
+#: Once a spider has given so many names, every stored field is taken for one of its own.
+MAX_FIELDS = 500
 
 
 @dataclass(slots=True)
@@ -79,7 +82,18 @@ class Writer:
         for entry in entries:
             if isinstance(key := entry.write.key, items.Claim):
                 key = items.numbered(key.name, next(numbers))
-            entry.write = entry.write._replace(collection=self.crawl.collection, key=key)
+            if len(self._fields) < MAX_FIELDS:
+                self._fields.update(entry.write.fields)
+            entry.write = entry.write._replace(
+                collection=self.crawl.collection, key=key, is_spiders=self._is_spiders
+            )
+
+    @cached_property
+    def _fields(self) -> set[str]:
+        return self.crawl.record.counted_fields(self.hooks.name, self.crawl.collection)
+
+    def _is_spiders(self, field: str) -> bool:
+        return field in self._fields or len(self._fields) >= MAX_FIELDS
 
     def _count(self, write: Write, fate: Fate) -> None:
         counts, name = self.lifetime.run.counts, write.collection

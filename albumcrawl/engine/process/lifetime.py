@@ -103,8 +103,8 @@ class Lifetime:
         task.add_done_callback(lambda _: work.close())  # it may have been cancelled unbegun
         return task
 
-    def cancel_tasks(self) -> None:
-        for task in self._tasks:
+    def cancel_tasks(self, but: object) -> None:
+        for task in self._tasks - {but}:
             task.cancel()
 
     @contextmanager

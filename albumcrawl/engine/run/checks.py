@@ -65,7 +65,7 @@ def notices(settings: BaseSettings, spider: type[Spider]) -> Iterator[str]:
         if is_given and not (why is _HANDLER and has_own_handler):
             yield f"{name} has no effect: {why}."
     if settings["JOBDIR"]:
-        yield f"JOBDIR only keeps spider.state: {_QUEUE}, and every run resumes."
+        yield f"JOBDIR only keeps spider.state: {_QUEUE}."
     if settings.getpriority("CONCURRENT_REQUESTS_PER_IP"):
         yield "CONCURRENT_REQUESTS_PER_IP bounds each worker, but the shared pace is by host."
     if has_own_handler:

@@ -1,5 +1,6 @@
 """The scheduler: it hands Scrapy the pages that the worker has leased."""
 
+import asyncio
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -74,8 +75,9 @@ class Scheduler(BaseScheduler):
 
     def close(self, reason: str) -> Deferred[None]:
         self.lifetime.run.reason = self.lifetime.run.reason or reason
+        closer = asyncio.current_task()  # ours, if it is `start()` that closes the spider
         stopped = deferred_from_coro(self.supply.stop())
-        return stopped.addCallback(lambda _: self.lifetime.cancel_tasks())
+        return stopped.addCallback(lambda _: self.lifetime.cancel_tasks(but=closer))
 
     def __len__(self) -> int:
         return self.holdings.batch.pending

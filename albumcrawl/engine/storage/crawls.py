@@ -62,6 +62,13 @@ class CrawlRecord:
         self.update(collection=name)
         return name
 
+    def counted_fields(self, spider: str, collection: str) -> set[str]:
+        """The fields that the spider's runs have stored in this collection."""
+        start = f"fields/{collection}/"
+        runs = self.store.find("runs", {"spider": spider}, ["stats"])
+        names = (name for run in runs for name in run["stats"])
+        return {name.removeprefix(start) for name in names if name.startswith(start)}
+
     @reaching_mongodb()
     def count_write(self) -> tuple[str | None, int]:
         """The epoch, and a number that only grows, unless a backup is restored."""

@@ -1,7 +1,7 @@
 """Idempotent, batched writes of records, in which an older copy never beats a newer one."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from enum import StrEnum
 from typing import Any, NamedTuple
@@ -27,10 +27,12 @@ class Write(NamedTuple):
     fields: Document
     #: When its page was asked for.
     seen: datetime
-    #: The item, if it is a `Record`, whose class says how to merge. Any other replaces its record.
+    #: The item, if it is a `Record`, whose class says how to merge. Any other replaces all its fields.
     record: Record | None = None
     #: Whether a second answer said the same: then it may blank fields.
     confirmed: bool = False
+    #: Without a `record`: whether a stored field is the spider's, and not one that a user added.
+    is_spiders: Callable[[str], bool] = bool
 
     @property
     def rules(self) -> type[Record]:
@@ -116,8 +118,7 @@ def _merge(
         results.append(_compare(write, {key: fields[key] for key in write.fields}, old, since))
         if results[-1].fate in STORED:
             updates += [(index, update) for update in _updates(write, old)]
-            fields["first_seen"] = old.get("first_seen", write.seen)
-            stored[name] = old | fields if write.record else fields
+            stored[name] = old | fields | {"first_seen": old.get("first_seen", write.seen)}
     while updates and (errors := refusals(collection.bulk_write, [each for _, each in updates])):
         [(position, error)] = errors.items()
         results[culprit := updates[position][0]] = _refused(error["errmsg"])
@@ -129,7 +130,7 @@ def _compare(write: Write, fields: Document, old: Document, since: datetime) -> 
     rules = write.rules
     replaced, last = _replaced(rules, fields), old.get(rules.clock)
     if not write.record:
-        replaced = dict.fromkeys(old.keys() - _OUR_FIELDS) | replaced
+        replaced = dict.fromkeys(filter(write.is_spiders, old.keys() - _OUR_FIELDS)) | replaced
     if not last or last < write.seen:
         if write.record and (why := write.record.spoils(old, write.confirmed)):
             return Result(Fate.WITHHELD, why)
@@ -181,7 +182,8 @@ def _updates(write: Write, old: Document) -> Iterator[UpdateOne | ReplaceOne[Doc
     not_newer = {"_id": write.key, rules.clock: {"$not": {"$gt": seen}}}
     if write.record is None:  # its names may hold dots, which `$set` would take for paths
         times = {"first_seen": old.get("first_seen", seen), "last_seen": seen}
-        yield ReplaceOne(not_newer, fields | times)
+        added = {name: value for name, value in old.items() if not write.is_spiders(name)}
+        yield ReplaceOne(not_newer, added | fields | times)
         return
     replaced = _replaced(rules, fields) | {rules.clock: seen}
     if rules.tracked:
