@@ -14,6 +14,7 @@ from scrapy_redis.spiders import RedisMixin
 from albumcrawl.config import Config
 from albumcrawl.engine import wiring
 from albumcrawl.engine.frontier.connection import is_scrapy_redis_project
+from albumcrawl.engine.parts import SCHEDULER, Parts
 from albumcrawl.engine.process import internals
 from albumcrawl.engine.process.lifetime import Exit
 from albumcrawl.engine.process.policy import Policy
@@ -57,7 +58,7 @@ progress = wiring.extension(lambda p: Progress(p.crawler, p.crawl, p.holdings, p
 
 
 @wiring.extension
-def alerts(p: wiring.Parts) -> Alerts | None:
+def alerts(p: Parts) -> Alerts | None:
     is_on = p.config.ALERT_URL
     return Alerts(p.crawler, p.crawl, p.sites, p.lifetime) if is_on else None
 
@@ -149,7 +150,7 @@ def _add_what_needs_no_server(settings: BaseSettings, config: Config) -> None:
 
 
 def _add_storage(settings: BaseSettings) -> None:
-    settings.set("SCHEDULER", wiring.SCHEDULER, _HIGHEST)
+    settings.set("SCHEDULER", SCHEDULER, _HIGHEST)
     for name in ("SPIDER_MIDDLEWARES", "DOWNLOADER_MIDDLEWARES"):
         _add(settings, name, {f"{_OURS}.tracker": -(10**6)})
     last = max((n for n in settings.getdict("ITEM_PIPELINES").values() if n is not None), default=0)

@@ -76,6 +76,7 @@ def test_plain_spiders_give_the_same_items_with_and_without_it(project, web, fre
         for run in [project.start_crawl(name, "-o", file) for name, file in files.items()]:
             assert run.wait(90) == 0
             assert "Traceback" not in run.err or not addon  # Scrapy tries to fetch a suffix list
+            assert "changes its attribute" not in run.err
         found[addon] = {name: sorted(file.read_text().splitlines()) for name, file in files.items()}
     assert found[True] == found[False]
     assert [len(lines) for lines in found[True].values()] == [6, 2, 4]

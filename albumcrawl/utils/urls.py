@@ -84,8 +84,11 @@ def typed(text: str) -> str | None:
 
 def canonical(url: str) -> str:
     """One spelling for all spellings of an absolute URL."""
-    if _PLAIN.fullmatch(url):
-        return url
+    return url if _PLAIN.fullmatch(url) else _canonicalize(url)
+
+
+@lru_cache(maxsize=1024)  # a page is asked for its digest several times
+def _canonicalize(url: str) -> str:
     return canonicalize_url(url, keep_fragments="#/" in url or "#!" in url)
 
 

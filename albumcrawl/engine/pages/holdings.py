@@ -17,7 +17,7 @@ from albumcrawl.engine.pages.visit import Visit
 class Outbox:
     """What goes to Redis in the next turn. Each part is emptied once it has been sent."""
 
-    #: The spider has changed, so the pass cannot be resumed.
+    #: The pass now depends on this process's memory, and cannot be resumed.
     is_stateful: bool = False
     reports: list[Report] = field(default_factory=list)
     cookies: dict[str, str] = field(default_factory=dict)

@@ -53,6 +53,10 @@ class Intake:
     def convert(self, request: Request, source: Source, parent: Page | None) -> Iterator[Page]:
         return pages_of(request, self._policy, source)
 
+    def adopt(self, request: Request, parent: Page | None) -> Iterator[Page]:
+        """The pages for a request that was handed straight to Scrapy's engine."""
+        return self.convert(request, Source(), parent)
+
     def redirected(self, request: Request, page: Page, target: Page) -> Page | None:
         """What to queue for a `page` that redirects to `target`, as Scrapy's `request` has it."""
         return target

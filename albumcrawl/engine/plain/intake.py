@@ -93,6 +93,12 @@ class PlainIntake(Intake):
         page = None if request in self._sharing else self._travelling(request)
         yield self._placed(page or self._stub(request, parent), request)
 
+    def adopt(self, request: Request, parent: Page | None) -> Iterator[Page]:
+        """Nothing shows what it shares. With no parent, only starting over can make it again."""
+        page = (not _objects(request) and self._travelling(request)) or self._stub(request, parent)
+        self._holdings.outbox.is_stateful |= bool(page.owner and not parent)
+        yield self._placed(page, request)
+
     def _travelling(self, request: Request) -> Page | None:
         """The request as a page, if another process could make just this request of it."""
         if type(request) not in REQUEST_CLASSES.values() or not _OUR_KEYS.isdisjoint(request.meta):

@@ -3,7 +3,7 @@
 import sys
 import time
 from collections import Counter, deque
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from datetime import date, timedelta
 from datetime import time as time_of_day
 from decimal import Decimal
@@ -11,6 +11,7 @@ from enum import Enum
 from itertools import count
 from types import SimpleNamespace
 from typing import Any
+from uuid import uuid4
 
 from itemadapter import ItemAdapter
 from scrapy import Spider
@@ -29,38 +30,44 @@ class Painter:
         self.objects, self._packages = Counter[int](), packages
 
     def draw(self, value: Any) -> Any:
+        """Something small that is equal for values of the same types and contents."""
         try:
             return self._draw(value)
-        except RuntimeError:  # it is nested too deeply, or another thread has changed it
-            return object()
+        except Exception:  # it is too deep or odd to look into, or a thread is changing it
+            return uuid4()
 
     def _draw(self, value: Any) -> Any:
         kind = type(value)
         package = kind.__module__.partition(".")[0]
         if kind in ATOMS or (package == "lxml" and isinstance(value, str)):
             return value
+        if isinstance(value, tuple | frozenset):
+            return self._draw_all(kind, value)
         if isinstance(value, _SHOWN_BY_REPR):
             return repr(value)
-        if isinstance(value, tuple | frozenset):
-            return kind, list(map(self._draw, value))
         self.objects[id(value)] += 1
         if self.objects[id(value)] > 1:
             return id(value)
         if isinstance(value, list | set | deque):
-            return kind, list(map(self._draw, value))
-        if ItemAdapter.is_item(value):
-            return kind, list(map(self._draw, ItemAdapter(value).items()))
+            return self._draw_all(kind, value)
+        if isinstance(value, dict) or ItemAdapter.is_item(value):
+            fields = value if isinstance(value, dict) else ItemAdapter(value)
+            return self._draw_all(kind, [*fields, *fields.values()])
         if package in self._packages or kind is SimpleNamespace:
-            return kind, list(map(self._draw, getattr(value, "__dict__", {}).items()))
+            return self._draw_all(kind, getattr(value, "__dict__", {}).items())
         # An iterator or a file cannot be looked into, and is there to be used up.
-        return object() if isinstance(value, Iterator) else id(value)
+        return uuid4() if isinstance(value, Iterator) else id(value)
+
+    def _draw_all(self, kind: type, values: Iterable[Any]) -> int:
+        parts = [value if type(value) in ATOMS else self._draw(value) for value in values]
+        return hash((kind, repr(parts)))
 
 
 class Attributes:
     """Watches a spider's attributes, those of its classes, and its module's variables."""
 
     def __init__(self, spider: Spider) -> None:
-        classes = [kind for kind in type(spider).__mro__ if not _is_scrapys(kind)]
+        classes = [kind for kind in type(spider).__mro__ if not _is_a_librarys(kind)]
         modules = [sys.modules.get(kind.__module__) for kind in classes]
         self._owners = [spider, *classes, *filter(None, modules)]
         self._packages = {kind.__module__.partition(".")[0] for kind in classes}
@@ -92,8 +99,9 @@ class Attributes:
         return bool(self.changed) or any(each in self._objects for each in objects)
 
 
-def _is_scrapys(kind: type) -> bool:
-    return kind.__module__.partition(".")[0] in ("scrapy", "scrapy_redis", "builtins")
+def _is_a_librarys(kind: type) -> bool:
+    package = kind.__module__.partition(".")[0]
+    return package in ("scrapy", "scrapy_redis") or package in sys.stdlib_module_names
 
 
 def _differ(key: Any, one: dict[Any, Any], other: dict[Any, Any]) -> bool:

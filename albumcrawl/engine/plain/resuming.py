@@ -36,7 +36,7 @@ class Resuming:
         """Call it before the worker joins. It blocks, and returns whether it has started over."""
         frontier = self.crawl.frontier
         if frontier.is_stateful():
-            why = "the spider had changed its own attributes"
+            why = "the spider had state in memory"
         elif feed := system.feed_to_replace(self.crawler.settings):
             why = f"{feed} gets the items of one run only"
         elif self.crawl.config.FRONTIER_RESUME is False:

@@ -20,7 +20,7 @@ from albumcrawl.engine.pages.collector import Collector
 from albumcrawl.engine.pages.ending import Ending
 from albumcrawl.engine.pages.holdings import Holdings
 from albumcrawl.engine.pages.intake import Intake
-from albumcrawl.engine.pages.requests import META, Source
+from albumcrawl.engine.pages.requests import META
 from albumcrawl.engine.pages.tracker import Tracker, restore_errback
 from albumcrawl.engine.pages.visit import Visit, item_source
 from albumcrawl.engine.process import internals, system
@@ -164,7 +164,7 @@ class Scheduler(BaseScheduler):
         request.meta.pop(META, None)
         if not self.intake.admits(request):
             return False
-        pages = list(self.intake.convert(request, Source(), source[0].page if source else None))
+        pages = list(self.intake.adopt(request, source[0].page if source else None))
         for page in pages:
             page.private = True
         self.holdings.queue(pages)

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from itemadapter import ItemAdapter
@@ -33,23 +34,28 @@ class Claim(NamedTuple):
     source: str
 
 
-def document(item: Any) -> Document:
-    return _with_text_keys(ItemAdapter(item).asdict())  # type: ignore[no-any-return]
-
-
-def _with_text_keys(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return {str(key): _with_text_keys(each) for key, each in value.items()}
+def document(value: Any) -> Any:
+    """A copy of an item, or of a value in one, as dictionaries with text keys and lists."""
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, dict):
+        return {str(key): document(each) for key, each in value.items()}
     if isinstance(value, list | tuple):
-        return [_with_text_keys(each) for each in value]
-    return value
+        return [document(each) for each in value]
+    if ItemAdapter.is_item(value):
+        return document(dict(ItemAdapter(value)))
+    return document(dict(value)) if isinstance(value, Mapping) else value
 
 
 def _url(fields: Mapping[str, Any]) -> str | None:
-    if not isinstance(url := fields.get("url"), str):
-        return None
+    url = fields.get("url")
+    return _canonical(url) if url and isinstance(url, str) else None
+
+
+@lru_cache(maxsize=1024)  # each item is asked twice, and a page's items often have one
+def _canonical(url: str) -> str:
     try:
-        return url and canonicalize_url(url, keep_fragments=True)
+        return canonicalize_url(url, keep_fragments=True)
     except ValueError:
         return url
 
@@ -65,8 +71,8 @@ def places(items: Sequence[Any]) -> list[Place]:
         return list(map(Place, items))
     so_far, found = Counter[str](), []
     for position, item in enumerate(items):
-        fields = document(item) if ItemAdapter.is_item(item) else {}
-        name = _url(fields) or _content(fields)
+        fields = ItemAdapter(item if ItemAdapter.is_item(item) else {})
+        name = _url(fields) or _content(document(fields.item))
         found.append(Place(item, position, so_far[name]))
         so_far[name] += 1
     return found

@@ -27,7 +27,7 @@ class Write(NamedTuple):
     fields: Document
     #: When its page was asked for.
     seen: datetime
-    #: The item, if it is a `Record`, whose class says how to merge. Any other replaces all its fields.
+    #: The item, if it is a `Record`, whose class says how to merge.
     record: Record | None = None
     #: Whether a second answer said the same: then it may blank fields.
     confirmed: bool = False

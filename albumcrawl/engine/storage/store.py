@@ -135,10 +135,11 @@ class Store:
 
     def _is_anothers(self, is_shared: bool) -> bool:
         """Whether names such as `pages` are not ours to use here. The first crawl settles that."""
-        db, names = self.db, set(self.db.list_collection_names())
+        db, names = self.db, self._all_names()
         if f"{PREFIX}crawls" in names:
             return True
-        is_in_use = any(db[name].find_one({}, ["_id"]) for name in names & BOOKS)
+        firsts = filter(None, (db[name].find_one({}, ["crawl"]) for name in names & BOOKS))
+        is_in_use = any("crawl" not in document for document in firsts)
         has_crawled = db.crawls.find_one({"epoch": {"$exists": True}, "spider": {"$exists": True}})
         is_ours = has_crawled or db.options.find_one({"_id": "proxies_required"})
         return (is_shared or is_in_use) and not is_ours
@@ -149,8 +150,11 @@ class Store:
     @reaching_mongodb()
     def names(self) -> set[str]:
         """The names of the collections that `collection` can reach."""
-        names = self.db.list_collection_names()
+        names = self._all_names()
         return {name.removeprefix(self.prefix) for name in names if name.startswith(self.prefix)}
+
+    def _all_names(self) -> set[str]:
+        return set(self.db.list_collection_names(authorizedCollections=True))
 
     def _check_write_concern(self) -> None:
         copies = self.db.write_concern.document.get("w")
