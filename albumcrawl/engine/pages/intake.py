@@ -50,6 +50,10 @@ class Intake:
         """False for a request that is known to be a duplicate. The frontier finds the others."""
         return True
 
+    def admits_in_place(self, request: Request, visit: Visit) -> bool:
+        """The same for a request that a middleware wants sent in the place of the visit's."""
+        return True
+
     def convert(self, request: Request, source: Source, parent: Page | None) -> Iterator[Page]:
         return pages_of(request, self._policy, source)
 

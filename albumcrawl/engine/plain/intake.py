@@ -14,6 +14,7 @@ from typing import Any
 
 from scrapy import Request
 from scrapy.crawler import Crawler
+from scrapy.utils.datatypes import LocalCache
 
 from albumcrawl.engine.frontier.member import Member
 from albumcrawl.engine.page import Page
@@ -48,6 +49,7 @@ class PlainIntake(Intake):
         self._seen = (SeenByProject if self._is_filtered_here else Seen)(crawler)
         self._is_depth_first = "Lifo" in str(crawler.settings["SCHEDULER_MEMORY_QUEUE"])
         self._sharing: set[Request] = set()
+        self._stood_in: LocalCache[tuple[bytes, str], int] = LocalCache(10_000)
         self._redone: set[tuple[str, str]] = set()
         self._numbers, self._doubts = itertools.count(), 0
 
@@ -82,6 +84,14 @@ class PlainIntake(Intake):
     def admits(self, request: Request) -> bool:
         self._forget_if_redis_may_have()
         return request.dont_filter or self._seen.is_new(request)
+
+    def admits_in_place(self, request: Request, visit: Visit) -> bool:
+        """It is no duplicate if it was sent for an earlier try of the same page."""
+        key, lease = (visit.page.digest(), request.url), visit.lease.id
+        is_admitted = self._stood_in.get(key, lease) != lease or self.admits(request)
+        if is_admitted:
+            self._stood_in[key] = lease
+        return is_admitted
 
     def _forget_if_redis_may_have(self) -> None:
         if self._doubts != (doubts := self._member().doubts):

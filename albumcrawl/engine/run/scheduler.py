@@ -149,7 +149,7 @@ class Scheduler(BaseScheduler):
         if _hops(request.meta) > _hops(visit.page.meta):
             self.collector.add_redirect(visit, request)
             self._end(visit)
-        elif not (visit.answered or self.intake.admits(request)):
+        elif not (visit.answered or self.intake.admits_in_place(request, visit)):
             self._end_as_dropped(visit)
             return False
         else:  # a middleware wants this sent in the page's place, under its lease

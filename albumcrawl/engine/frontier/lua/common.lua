@@ -141,6 +141,7 @@ end
 -- Signs a worker off and takes back what it held. Past ALONE, only a page held alone is blamed.
 local function reclaim(worker)
   local ids = call('HKEYS', leases(worker))
+  table.sort(ids, function(a, b) return tonumber(a) > tonumber(b) end)  -- the oldest ends up first
   for _, id in ipairs(ids) do
     local lease = end_lease(worker, id, false)
     local deaths = tonumber(call('HGET', prefix .. 'deaths', lease.entry)) or 0
