@@ -84,14 +84,25 @@ def test_what_a_closing_spider_left_is_fetched_and_does_not_end_the_next_run(pro
     assert project.count("plain") == 7 + 19 + 7
 
 
-def test_a_limit_of_scrapys_resumes_and_pages_come_in_scrapys_order(project, web, fresh):
+@pytest.mark.parametrize("at_once", [1, 6])
+def test_pages_come_in_scrapys_order(project, web, fresh, at_once):
+    tree(web, 30)
+    orders, pace = [], {"DOWNLOAD_DELAY": 0.06, "DOWNLOAD_DELAY_JITTER": 0}
+    for addon in (False, True):
+        fresh(CHAIN, addon, CONCURRENT_REQUESTS=at_once, CONCURRENT_REQUESTS_PER_DOMAIN=1, **pace)
+        project.crawl("plain", HOST_RATE=None)
+        orders.append([hit.path for hit in web.fetched()])
+        web.hits.clear()
+    assert orders[0] == orders[1]
+
+
+def test_a_limit_of_scrapys_resumes(project, web, fresh):
     tree(web, 15)
     fresh(CHAIN, CONCURRENT_REQUESTS=1)
     project.crawl("plain", "-s", "CLOSESPIDER_ITEMCOUNT=4")
     assert 4 <= project.count("plain") <= 5
     project.crawl("plain")
-    depth_first = [0, 2, 6, 14, 13, 5, 12, 11, 1, 4, 10, 9, 3, 8, 7]
-    assert [int(hit.path[1:]) for hit in web.fetched()] == depth_first
+    assert project.count("plain") == len(web.fetched()) == 15
 
 
 COUNTING = """
@@ -168,7 +179,7 @@ class Plain(scrapy.Spider):
 
     def part(self, response):
         item = response.meta["item"]
-        item["parts"].append(response.url)
+        item["parts"] = sorted([*item["parts"], response.url])
         if len(item["parts"]) == 3:
             yield item
 """

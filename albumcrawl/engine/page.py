@@ -93,7 +93,9 @@ class Page:
 
     # These do not go to Redis: a stub's request while it is visited, and how to queue the page.
     request: Request | None = None
+    #: To go `first` is to go before the host's waiting pages, but for the next `behind` of them.
     first: bool = False
+    behind: int = 0
     force: bool = False
     distance: int | None = None
 
@@ -165,7 +167,7 @@ class Page:
         return self.dumps()
 
 
-_KEPT = [each.name for each in fields(Page)][3:-4]
+_KEPT = [each.name for each in fields(Page)][3:-5]
 _kept = attrgetter(*_KEPT)
 _options = attrgetter(*[each.name for each in fields(Page)][3:])
 _OPEN_META = {"cookiejar", "dont_merge_cookies"}

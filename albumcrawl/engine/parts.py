@@ -1,5 +1,6 @@
 """Builds the engine's parts, and hands each what it uses. No other module sees them all."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -21,6 +22,7 @@ from albumcrawl.engine.pages.pacer import Pacer
 from albumcrawl.engine.pages.pipeline import MongoPipeline
 from albumcrawl.engine.pages.tracker import Tracker
 from albumcrawl.engine.pages.writer import Writer
+from albumcrawl.engine.plain.closing import Closing
 from albumcrawl.engine.plain.intake import PlainIntake
 from albumcrawl.engine.plain.pictures import Attributes
 from albumcrawl.engine.plain.resuming import Resuming
@@ -69,11 +71,12 @@ class Parts:
         self.crawl = Crawl(Stores(self.config, self.settings), self.hooks.name, crawl_id)
         run = Run(Limit(limit, self.hooks.counted))
         self.lifetime = Lifetime(crawler, run, repeats, holdings.news)
+        self._close: Callable[[str], None] = self.lifetime.close
         self.exchange = exchange = Exchange(self.crawl, policy, self.plan)
         self.intake, self.resuming = Intake(crawler, policy), None
-        if not policy.is_stateless:
+        if policy.expects_scrapys_queue:
             attributes, member = Attributes(policy.spider), lambda: exchange.member
-            self.intake = PlainIntake(crawler, policy, holdings, attributes, member)
+            self.intake = PlainIntake(crawler, policy, self.plan, holdings, attributes, member)
             if may_start_over(policy, self.config) and not self.settings[reparse.SETTING]:
                 self.resuming = Resuming(crawler, self.crawl, attributes, holdings, self.lifetime)
 
@@ -95,8 +98,11 @@ class Parts:
         controls = KnownControls(crawler, crawl, holdings, pacer, usual, lifetime, last)
         judge = Judge(crawler, config, reader, controls, sites, holdings, lifetime)
 
-        watch = self.resuming.watch if self.resuming else lambda: None
-        turns = Turns(crawler, plan, exchange, judge, sites, holdings, lifetime, watch)
+        watchers = [self.resuming.watch] if self.resuming else []
+        if policy.expects_scrapys_queue:
+            closing = Closing(plan, holdings, lifetime)
+            self._close, watchers = closing.begin, [*watchers, closing.close_if_due]
+        turns = Turns(crawler, plan, exchange, judge, sites, holdings, lifetime, watchers)
         seeds = Seeds(crawler, policy, self.intake, sites, holdings, lifetime)
         is_pushed_to = takes_pushed_lines(policy.spider, config)
         pushed = Pushed(policy, seeds, exchange, lifetime) if is_pushed_to else None
@@ -112,8 +118,8 @@ class Parts:
         archive = Archive.of(self.config, self.hooks.name)
         writer = Writer(crawl, self.hooks, lifetime, archive, gets_row, guards_fields=reads)
         holds_items = reads or policy.limit is not None
-        self.pipeline = MongoPipeline(crawler, writer, holdings, lifetime, holds_items)
-        ending = Ending(crawler, judge, delivery, self.pipeline, holdings, lifetime, reads)
+        self.pipeline = pipeline = MongoPipeline(crawler, writer, holdings, lifetime, holds_items)
+        ending = Ending(crawler, judge, delivery, pipeline, holdings, lifetime, self._close, reads)
         self.tracker = tracker = Tracker(crawler, collector, ending)
         opening = partial(prepare, crawl, self.hooks, self.settings, self.resuming)
         self.scheduler = Scheduler(

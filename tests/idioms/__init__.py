@@ -17,7 +17,7 @@ def _read(name):
 
 WALKS, PARTS = _read("walks.txt"), _read("parts.txt")
 #: What these give depends on the order of all pages, so each is a spider's only walk.
-ALONE = ["daily", "closed_by_a_call"]
+ALONE = ["daily", "daily_with_details", "closed_by_a_call"]
 WALKS_A_SPIDER = 4
 _TOGETHER = [name for name in WALKS if name not in ALONE]
 #: So many seeds use every walk and every part.

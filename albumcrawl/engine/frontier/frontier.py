@@ -103,6 +103,10 @@ class Frontier:
         self.server.hset(f"{self.prefix}state", "closed", 1)
 
     @reaching_redis()
+    def is_pass_closed(self) -> bool:
+        return bool(self.server.hexists(f"{self.prefix}state", "closed"))
+
+    @reaching_redis()
     def set_stateful(self, is_stateful: bool) -> None:
         """Note whether the pass depends on what a spider has in memory."""
         self.server.hset(f"{self.prefix}state", "stateful", int(is_stateful))
@@ -176,7 +180,7 @@ class Frontier:
                 self.server.unlink(key)
 
 
-def _kind(page: Page) -> tuple[str, int, bool, bool, int]:
+def _kind(page: Page) -> tuple[str, int, int, bool, int]:
     priority = max(-999_999, min(page.priority, 999_999))
     distance = False if page.distance is None else page.distance + 1
-    return page.host, priority, page.first, page.force, distance
+    return page.host, priority, page.first and page.behind, page.force, distance

@@ -30,6 +30,8 @@ class Ending:
     pipeline: MongoPipeline
     holdings: Holdings
     lifetime: Lifetime
+    #: Closes the spider, for a reason.
+    close: Callable[[str], None]
     #: Whether later passes ask again for the pages that ended badly.
     keeps_pages_open: bool
 
@@ -91,7 +93,7 @@ class Ending:
             if visit.output.items:
                 visit.outcome.state = State.DONE
             if not visit.page.is_left_over(self.holdings.batch.pass_id):
-                self.lifetime.close(error.reason or "cancelled")
+                self.close(error.reason or "cancelled")
 
     def _is_interrupted(self, visit: Visit) -> bool:
         """Whether something stopped the page that is no news of it. If so, act on that."""

@@ -1,6 +1,7 @@
 """The pages that a worker holds, and what it has yet to tell the frontier about them."""
 
 import asyncio
+import math
 from collections import deque
 from collections.abc import Iterable
 from copy import copy
@@ -47,6 +48,8 @@ class Holdings:
         self.kept: dict[str, Request] = {}
         #: Whether the pass began with pages that an earlier one left pending.
         self.has_leftovers = False
+        #: How many more pages may be leased. It has a bound only while the spider closes.
+        self.allowance = math.inf
         self.outbox = Outbox()
         #: What the frontier said in the latest turn, and whether more of its pages are on the way.
         self.batch = Batch()
@@ -62,7 +65,7 @@ class Holdings:
     def accept(self, leases: Iterable[Lease]) -> None:
         for lease in leases:
             self.visits[lease.id] = visit = Visit.of(lease)
-            self._last_id = lease.id
+            self._last_id, self.allowance = lease.id, self.allowance - 1
             if lease.alone:
                 self.lone = visit
             else:

@@ -25,6 +25,7 @@ from albumcrawl.engine.pages.requests import REQUEST_CLASSES, Source, page_of
 from albumcrawl.engine.pages.visit import Visit
 from albumcrawl.engine.plain.pictures import ATOMS, Attributes, Painter
 from albumcrawl.engine.plain.seen import Seen, SeenByProject, has_own_dupefilter
+from albumcrawl.engine.process.plan import Plan
 from albumcrawl.engine.process.policy import Policy
 from albumcrawl.utils import urls
 
@@ -32,6 +33,7 @@ from albumcrawl.utils import urls
 _OUR_KEYS = frozenset({"budgets", "guess", "once", "revision", "verbatim_url"})
 #: What the engine needs to know of a kept request's `meta`.
 _STUB_KEYS = "dont_retry", "download_slot", "max_retry_times", "redirect_urls", "repeatable", "rule"
+MAX_TAKEN = 64
 
 
 class PlainIntake(Intake):
@@ -39,6 +41,7 @@ class PlainIntake(Intake):
         self,
         crawler: Crawler,
         policy: Policy,
+        plan: Plan,
         holdings: Holdings,
         attributes: Attributes,
         member: Callable[[], Member],
@@ -48,6 +51,8 @@ class PlainIntake(Intake):
         self._is_filtered_here = has_own_dupefilter(crawler)
         self._seen = (SeenByProject if self._is_filtered_here else Seen)(crawler)
         self._is_depth_first = "Lifo" in str(crawler.settings["SCHEDULER_MEMORY_QUEUE"])
+        # Scrapy would have taken so many from its queue, to wait in the downloader for their host.
+        self._taken = min(max(0, plan.slots - plan.slots_per_host) + 1, MAX_TAKEN)
         self._sharing: set[Request] = set()
         self._stood_in: LocalCache[tuple[bytes, str], int] = LocalCache(10_000)
         self._redone: set[tuple[str, str]] = set()
@@ -151,6 +156,7 @@ class PlainIntake(Intake):
             # It leaves its URL unseen, and its items are not those of an earlier visit.
             page.force, page.salt = True, f" again {secrets.token_hex(4)}"
         page.first = self._is_depth_first and not self._holdings.has_leftovers
+        page.behind = self._taken
         return page
 
     def redirected(self, request: Request, page: Page, target: Page) -> Page | None:

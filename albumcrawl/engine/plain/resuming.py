@@ -33,10 +33,12 @@ class Resuming:
             self.crawler.signals.connect(self._trust_the_saved_state, signals.run_ended)
 
     def start_over_if_due(self) -> bool:
-        """Call it before the worker joins. It blocks, and returns whether it has started over."""
+        """Call it before the worker joins. It blocks, and returns whether the pass is new."""
         frontier = self.crawl.frontier
         if frontier.is_stateful():
             why = "the spider had state in memory"
+        elif frontier.is_pass_closed():
+            return True  # a new pass begins anyway, and takes the pending pages along
         elif feed := system.feed_to_replace(self.crawler.settings):
             why = f"{feed} gets the items of one run only"
         elif self.crawl.config.FRONTIER_RESUME is False:

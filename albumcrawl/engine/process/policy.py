@@ -29,8 +29,8 @@ class Policy:
     has_listed_seeds: bool
     #: It may log in by itself, on a page that is not fetched again, so workers share its cookies.
     shares_cookies: bool
-    #: It keeps no state, and its requests can all travel through Redis.
-    is_stateless: bool
+    #: It was written for Scrapy's own scheduler, and so needs the parts in `plain/`.
+    expects_scrapys_queue: bool
     #: The pages of a host that has used up its tries, or has no readable robots.txt, are not tried.
     gives_up_hosts: bool
 
@@ -50,7 +50,7 @@ class Policy:
             browses=is_ours,
             has_listed_seeds=is_ours,
             shares_cookies=not is_ours,
-            is_stateless=is_ours,
+            expects_scrapys_queue=not is_ours,
             gives_up_hosts=is_ours,
         )
 

@@ -56,7 +56,7 @@ class Loop:
         self.holdings.news.set()
         if self._task:
             await self._task
-            self.turns.before_each()
+            self.turns.call_watchers()
             outboxes = self.turns.sending, self.holdings.outbox
             await asyncio.to_thread(
                 self.exchange.leave, *outboxes, closes_pass=self._has_spider_quit

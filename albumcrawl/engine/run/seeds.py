@@ -146,7 +146,8 @@ class Seeds:
             self._repeats[page.digest()] += 1
             page.salt = f" start {self._repeats[page.digest()]} {hooks.pass_id * is_endless}"
         page.force = bool(page.owner)  # no other worker can have queued our stub
-        page.first = page.first if is_listed else self._holdings.has_leftovers
+        if not is_listed:
+            page.first, page.behind = self._holdings.has_leftovers, 0
         if hooks.rerun is Rerun.WHEN_FINISHED:
             page.of_pass = short_name(hooks.pass_id)
         has_room = is_listed or len(sources) < MAX_SOURCES

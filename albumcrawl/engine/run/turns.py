@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from scrapy.crawler import Crawler
@@ -43,8 +43,8 @@ class Turns:
     sites: Sites
     holdings: Holdings
     lifetime: Lifetime
-    #: Called just before an outbox is sent.
-    before_each: Callable[[], None]
+    #: Each is called just before an outbox is sent.
+    watchers: Sequence[Callable[[], None]]
 
     def __post_init__(self) -> None:
         self._window = Window(self.crawler, self.plan.slots)
@@ -56,6 +56,10 @@ class Turns:
         """Whether the frontier has heard all our news, and no lane is in doubt."""
         return not (self.holdings.outbox or self.sending or self.judge.doubted_hosts)
 
+    def call_watchers(self) -> None:
+        for watch in self.watchers:
+            watch()
+
     def room(self) -> int:
         """How many more pages the worker can take now."""
         holdings, run = self.holdings, self.lifetime.run
@@ -63,11 +67,11 @@ class Turns:
         if holdings.lone or run.reason or unstored >= MAX_UNSTORED:
             return 0
         held, free = len(holdings.visits), self._window.size() - len(holdings.active)
-        return int(max(0, min(free, MAX_HELD - held, run.limit.room - held)))
+        return int(max(0, min(free, MAX_HELD - held, run.limit.room - held, holdings.allowance)))
 
     async def take(self) -> Batch | None:
         """Send the outbox, and take pages. None if the pass must be joined again."""
-        self.before_each()
+        self.call_watchers()
         holdings, wish = self.holdings, self._wish()
         were_busy = self._busy_hosts()
         holdings.news.clear()
