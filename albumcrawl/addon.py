@@ -6,6 +6,7 @@ from typing import Any, Self
 from scrapy import signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import CloseSpider
+from scrapy.pipelines import ItemPipelineManager
 from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
 from scrapy.utils.misc import load_object
 from scrapy.utils.python import global_object_name
@@ -154,7 +155,10 @@ def _add_storage(settings: BaseSettings) -> None:
     for name in ("SPIDER_MIDDLEWARES", "DOWNLOADER_MIDDLEWARES"):
         _add(settings, name, {f"{_OURS}.tracker": -(10**6)})
     last = max((n for n in settings.getdict("ITEM_PIPELINES").values() if n is not None), default=0)
-    _add(settings, "ITEM_PIPELINES", {f"{_OURS}.pipeline": max(1000, last + 1)})
+    if issubclass(load_object(settings["ITEM_PROCESSOR"]), ItemPipelineManager):
+        _add(settings, "ITEM_PIPELINES", {f"{_OURS}.pipeline": max(1000, last + 1)})
+    else:
+        _add(settings, "EXTENSIONS", {f"{_OURS}.pipeline_by_signal": 100})
     _replace(settings, _RETRY, None)
 
 

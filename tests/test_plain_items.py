@@ -99,6 +99,19 @@ def test_the_last_pipeline_may_return_none(project, web, fresh):
     assert project.count("plain", seen=True) == project.count("pages", state="done") == 5
 
 
+def test_a_project_with_an_item_processor_of_its_own(project, web, fresh):
+    tree(web, 5)
+    processor = """
+class Processor:
+    async def open_spider_async(self): pass
+    async def close_spider_async(self): pass
+    async def process_item_async(self, item): return item | {"processed": True}
+"""
+    fresh(CHAIN + processor, ITEM_PROCESSOR="mine.spiders.own.Processor")
+    project.crawl("plain")
+    assert project.count("plain", processed=True) == project.count("pages", state="done") == 5
+
+
 OWN_PIPELINE = """
 import pymongo
 

@@ -61,6 +61,7 @@ def extension(build: Callable[[Parts], Any]) -> Any:
 scheduler = component(lambda p: p.scheduler, BaseScheduler)
 tracker = crawl_component(lambda p: p.tracker)
 pipeline = crawl_component(lambda p: p.pipeline)
+pipeline_by_signal = extension(lambda p: p.pipeline.listen())
 links = component(lambda p: LinksAsRequests(p.policy, p.has_frontier))
 handler = component(lambda p: DownloadHandler(p.crawler, max(p.plan.pace.all_gaps)))
 backoff = crawl_component(lambda p: Backoff(p.crawler, p.policy, p.plan, p.pacer, p.lifetime))

@@ -9,11 +9,13 @@ from typing import Any
 from itemadapter import ItemAdapter
 from scrapy.crawler import Crawler
 from scrapy.exceptions import DropItem
+from scrapy.signals import item_scraped
 
 from albumcrawl.engine.pages.holdings import Holdings
 from albumcrawl.engine.pages.visit import Visit, item_source
 from albumcrawl.engine.pages.writer import Entry, Writer
 from albumcrawl.engine.process.lifetime import Lifetime
+from albumcrawl.engine.process.signals import run_ended
 from albumcrawl.engine.storage.items import Place
 from albumcrawl.engine.storage.records import Fate
 from albumcrawl.errors import Postponed
@@ -45,6 +47,12 @@ class MongoPipeline:
         self._news = asyncio.Event()
         self._is_closing = False
         self._task: asyncio.Task[None] | None = None
+
+    def listen(self) -> None:
+        """Get items by signal, for an ITEM_PROCESSOR that does not load Scrapy's pipelines."""
+        self.open_spider()
+        self._crawler.signals.connect(self.process_item, item_scraped)
+        self._crawler.signals.connect(self.close_spider, run_ended)
 
     def open_spider(self) -> None:
         self._task = self._lifetime.spawn(self._run())

@@ -33,6 +33,7 @@ from albumcrawl.utils import urls
 _OUR_KEYS = frozenset({"budgets", "guess", "once", "revision", "verbatim_url"})
 #: What the engine needs to know of a kept request's `meta`.
 _STUB_KEYS = "dont_retry", "download_slot", "max_retry_times", "redirect_urls", "repeatable", "rule"
+#: Redis moves this many entries at most to queue a page's links.
 MAX_TAKEN = 64
 
 
