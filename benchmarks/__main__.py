@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from benchmarks import compare, news, scale
 from benchmarks.bench import Bench
-from benchmarks.scrapys_tests import scrapys_tests
+from benchmarks.scrapys_tests import GROUPS, scrapys_tests
 
 
 class Size(NamedTuple):
@@ -29,13 +29,12 @@ class Size(NamedTuple):
     articles: int = 200_000
     soaks: int = 5
     passes: int = 1000
-    #: pytest's `-k`.
-    scrapy_tests: str = ""
+    scrapy_tests: dict = GROUPS
 
 
 #: Only shows that everything runs.
 QUICK = Size(1, 30, 1, 30, 0.3, 0.2, 100, 2000, 0.01, (20,), 0.5, (4,), 0, 0.1, 2, 4, 30, 1, 5)
-QUICK = QUICK._replace(scrapy_tests="test_start_urls or test_download_head")
+QUICK = QUICK._replace(scrapy_tests={"Whole crawls": "signals"})
 PARTS = {
     part.__name__: part
     for part in (

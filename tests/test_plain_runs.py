@@ -222,7 +222,9 @@ def test_kept_requests_outlast_a_wiped_redis(project, web, fresh, any_page):
 
 
 def test_an_item_that_only_one_request_has_travels_through_redis(project, web, fresh, any_page):
-    alone = SHARING.replace('meta={"item": item}', 'meta={"item": {"parts": [response.url, n]}}')
+    alone = SHARING.replace(
+        'meta={"item": item}', 'meta={"item": {"parts": [response.url, str(n)]}}'
+    )
     fresh(alone.replace("range(20)", "range(1)"), CONCURRENT_REQUESTS=1)
     project.crawl("plain", "-s", "CLOSESPIDER_PAGECOUNT=2")
     project.crawl("plain")

@@ -27,10 +27,10 @@ GROUPS = {
 
 def scrapys_tests(bench, size):
     source, rows, failed = _download(bench.home / "scrapy"), [], []
-    for title, names in GROUPS.items():
+    for title, names in size.scrapy_tests.items():
         files = [f"tests/test_{name}.py" for name in names.split()]
-        stock = _run(source, files, size.scrapy_tests, {})
-        ours = _run(source, files, size.scrapy_tests, _with_the_addon(bench))
+        stock = _run(source, files, {})
+        ours = _run(source, files, _with_the_addon(bench))
         rows.append([title, len(ours), sum(stock.values()), sum(ours.values())])
         failed += [name for name in ours if stock.get(name) and not ours[name]]
     table(["Scrapy's tests of", "Run", "Stock passes", "albumcrawl passes"], rows)
@@ -53,10 +53,10 @@ def _with_the_addon(bench):
     return bench.env | paths | {"PYTEST_PLUGINS": "with_the_addon"}
 
 
-def _run(source, files, words, env):
+def _run(source, files, env):
     """Whether each test passed. Those that skip, or need the internet, are left out."""
     report = source / "report.xml"
-    options = ["-m", "not requires_internet", "-k", words, "--timeout=60", f"--junitxml={report}"]
+    options = ["-m", "not requires_internet", "--timeout=60", f"--junitxml={report}"]
     lenient = ["-o", "filterwarnings="]  # or a library's warning on import is an error
     command = [sys.executable, "-m", "pytest", *files, *options, *lenient]
     subprocess.run(command, cwd=source, env=clean_environment() | env, capture_output=True)
