@@ -162,8 +162,9 @@ class Page:
         ):
             return None
         if self.tries or self.answers or self.claim or self.passes or self.origin:
-            fresh = replace(self, tries=0, answers=0, retries=0, said="")
-            return replace(fresh, claim="", passes=0, origin="").dumps()
+            return replace(
+                self, tries=0, answers=0, retries=0, said="", claim="", passes=0, origin=""
+            ).dumps()
         return self.dumps()
 
 

@@ -59,11 +59,11 @@ class Collector:
         if hooks.allowed_domains:
             pages = (page for page in pages if page.force or hooks.allows(page.url))
         try:
-            self.add(visit, pages)
+            self._add(visit, pages)
         except (TypeError, ValueError) as error:  # one cannot be written as JSON
             visit.fail(error)
 
-    def add(self, visit: Visit, pages: Iterable[Page]) -> None:
+    def _add(self, visit: Visit, pages: Iterable[Page]) -> None:
         """Make these pages links of the visit's."""
         parent = visit.page
         is_private = visit.is_private or (visit.outcome.status is None and parent.private)
@@ -95,7 +95,7 @@ class Collector:
             if page.is_seed:  # a named site that has moved is still the named site
                 self._sites.add_named(target.host)
             visit.take_back_from(request)
-            self.add(visit, filter(None, [self._intake.redirected(request, page, target)]))
+            self._add(visit, filter(None, [self._intake.redirected(request, page, target)]))
 
     def _is_judged_by_target(self, page: Page, target: Page) -> bool:
         """Whether the target is visited for this page, even if another has led there too."""

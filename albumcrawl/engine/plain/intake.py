@@ -50,7 +50,7 @@ class PlainIntake(Intake):
         super().__init__(crawler, policy)
         self._holdings, self._attributes, self._member = holdings, attributes, member
         self._is_filtered_here = has_own_dupefilter(crawler)
-        self._seen = (SeenByProject if self._is_filtered_here else Seen)(crawler)
+        self._seen = SeenByProject(crawler) if self._is_filtered_here else Seen(crawler)
         self._is_depth_first = "Lifo" in str(crawler.settings["SCHEDULER_MEMORY_QUEUE"])
         # Scrapy would have taken so many from its queue, to wait in the downloader for their host.
         self._taken = min(max(0, plan.slots - plan.slots_per_host) + 1, MAX_TAKEN)
@@ -69,7 +69,8 @@ class PlainIntake(Intake):
 
     def _find_sharing(self, values: Sequence[Any], parent: Page | None) -> set[Request]:
         """The requests with an object that is also in another value, the spider or a kept page."""
-        held = {value: _objects(value) for value in values if not self.stands_alone(value)}
+        found = ((value, _objects(value)) for value in values if not self.stands_alone(value))
+        held = {request: objects for request, objects in found if objects}
         if not held:
             return set()
         everywhere = _objects([value for value in values if not isinstance(value, Request)])
@@ -79,12 +80,9 @@ class PlainIntake(Intake):
         return {
             request
             for request, objects in held.items()
-            if objects
-            and (
-                any(everywhere[each] > 1 for each in objects)
-                or self._attributes.may_hold(objects)
-                or (parent and parent.owner)
-            )
+            if (parent and parent.owner)
+            or any(everywhere[each] > 1 for each in objects)
+            or self._attributes.may_hold(objects)
         }
 
     def admits(self, request: Request) -> bool:

@@ -44,11 +44,11 @@ class Seen:
         return hash((request.method, urls.canonical(request.url.partition("#")[0]), request.body))
 
 
-class SeenByProject(Seen):
+class SeenByProject:
     """The project's own DUPEFILTER_CLASS decides, and the frontier drops nothing."""
 
     def __init__(self, crawler: Crawler) -> None:
-        super().__init__(crawler)
+        self._crawler = crawler
         crawler.signals.connect(self._close, signals.spider_closed)
 
     @cached_property
@@ -60,6 +60,9 @@ class SeenByProject(Seen):
     def _close(self, reason: str) -> None:
         if made := vars(self).pop("_filter", None):
             made.close(reason)
+
+    def keep(self, request: Request) -> None:
+        """The project's filter remembers every request anyway."""
 
     def clear(self) -> None:
         self._close("finished")

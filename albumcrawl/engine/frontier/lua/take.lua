@@ -100,7 +100,7 @@ local function serve(host, most)
   if lane and lane.doubt and tonumber(priority) == RETRY then priority = second or priority end
   local one_by_one = not dead and (pace or pooled or lane.doubt)
   local known = call('SISMEMBER', prefix .. 'answered', host) == 1 or nil
-  local is_dead = call('HEXISTS', prefix .. 'dead', host) == 1 or nil
+  local is_dead = args.asks_anyway and call('HEXISTS', prefix .. 'dead', host) == 1 or nil
   call('SADD', prefix .. 'begun', host)
   local used, next_due = 0, now
 
