@@ -1,7 +1,7 @@
 """Turns what a spider yields into pages, and a page into a `Request`."""
 
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from typing import Any, NamedTuple
 
 from scrapy import Request, Spider
@@ -11,13 +11,13 @@ from scrapy.utils.request import RequestFingerprinter
 from albumcrawl.engine.page import Page, origin_of
 from albumcrawl.engine.pages import codec
 from albumcrawl.engine.process.policy import Policy
-from albumcrawl.links import Links
+from albumcrawl.links import Budget, Links
 from albumcrawl.utils import urls
 
 #: The one key in `meta` that is the engine's. It is gone before a callback sees the response.
 META = "albumcrawl"
-# What is in `meta` for one download only, or has a field of its own in a page.
-_PASSING = {META, "download_latency", "_auth_proxy", "_scheme_proxy", "verbatim_url", "budgets"}
+# What Scrapy puts into `meta` for one download.
+_PASSING = frozenset({META, "download_latency", "_auth_proxy", "_scheme_proxy", "verbatim_url"})
 #: The classes that a page's request can have, by the page's word for them.
 REQUEST_CLASSES: dict[str, type[Request]] = {"": Request, "form": FormRequest, "json": JsonRequest}
 _CLASS_NAMES = {kind: name for name, kind in REQUEST_CLASSES.items()}
@@ -48,8 +48,10 @@ def pages_of(wanted: Links | Request, policy: Policy, source: Source = Source())
 
 def page_of(request: Request, policy: Policy) -> Page:
     """The request as it is. Raises `TypeError` or `ValueError` if that cannot be written."""
-    page = _model(request, policy)
-    page.url, page.budgets = request.url, request.meta.get("budgets", ())
+    budgets = request.meta.get("budgets")
+    has_budgets = isinstance(budgets, list | tuple) and all(isinstance(b, Budget) for b in budgets)
+    page = _model(request, policy, leaving_out=_PASSING | {"budgets"} if has_budgets else _PASSING)
+    page.url, page.budgets = request.url, budgets if has_budgets else ()
     page.method = "" if request.method == "GET" else request.method
     page.body, page.flags = request.body.decode("latin-1"), request.flags
     page.cookies = codec.encode(request.cookies)
@@ -66,9 +68,9 @@ def page_of(request: Request, policy: Policy) -> Page:
     return page
 
 
-def _model(wanted: Links | Request, policy: Policy) -> Page:
+def _model(wanted: Links | Request, policy: Policy, leaving_out: Container[str] = _PASSING) -> Page:
     """What `Links` and a `Request` have in common."""
-    meta = {name: value for name, value in wanted.meta.items() if name not in _PASSING}
+    meta = {name: value for name, value in wanted.meta.items() if name not in leaving_out}
     return Page(
         "",
         _name_of(policy.spider, wanted.callback),
