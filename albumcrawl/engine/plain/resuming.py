@@ -54,7 +54,8 @@ class Resuming:
     def _has_live_workers(self) -> bool:
         """Wait until another worker gives a sign of life, or their leases have all run out."""
         frontier = self.crawl.frontier
-        if first := frontier.lease_ends():
+        first = frontier.lease_ends()
+        if frontier.overview().workers:
             logger.info("Looking whether the crawl's other workers are still alive.")
         while frontier.overview().workers:
             if frontier.lease_ends() != first:
