@@ -5,11 +5,9 @@ import gc
 import io
 import logging
 import os
-import re
 import sys
 from abc import abstractmethod
-from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -19,10 +17,10 @@ from scrapy.exceptions import UsageError
 from scrapy.spiderloader import get_spider_loader
 from twisted.internet.defer import CancelledError, Deferred
 
-from albumcrawl.config import Config, seconds
+from albumcrawl.config import Config
 from albumcrawl.engine.process.system import program as program
 from albumcrawl.errors import BadInput, Fatal
-from albumcrawl.utils import wording
+from albumcrawl.utils import spans, wording
 
 if TYPE_CHECKING:
     from scrapy import Spider
@@ -38,19 +36,9 @@ GC_THRESHOLD = 20_000
 def moment(since: str) -> datetime:
     """What `--since` names: a span before now, or a date or time in this machine's zone."""
     try:
-        if not since.isdigit():
-            with suppress(ValueError):
-                return datetime.now(UTC) - timedelta(seconds=seconds(since))
-        day = re.sub(r"^(\d{4})[-/.年](\d\d?)[-/.月](\d\d?)日?", _iso_day, since.strip())
-        return datetime.fromisoformat(day).astimezone()
-    except (ValueError, OverflowError):
-        raise BadInput(
-            f"--since takes a span such as 24h or 7d, or a date, not {since!r}."
-        ) from None
-
-
-def _iso_day(match: re.Match[str]) -> str:
-    return f"{match[1]}-{match[2]:0>2}-{match[3]:0>2}"
+        return spans.moment(since)
+    except ValueError as error:
+        raise BadInput(f"--since {error}.") from None
 
 
 class _Stderr(logging.Handler):

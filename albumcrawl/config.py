@@ -11,28 +11,15 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, field_v
 from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
 
 from albumcrawl.args import Model, split_commas
+from albumcrawl.utils.spans import seconds
 
 UserPath = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
-_NUMBER = r"\d+(?:\.\d+)?"
-_SPAN = rf"({_NUMBER})(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:rs?|ours?)?|d(?:ays?)?)"
-_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
 def _pairs(value: Any) -> Any:
     if not isinstance(value, str):
         return value
     return dict(pair.lower().partition("=")[::2] for pair in split_commas(value))
-
-
-def seconds(value: Any) -> Any:
-    """A span such as `30m`, `1h30m` or `90`."""
-    if not isinstance(value, str):
-        return value
-    text = value.lower().replace(" ", "")
-    if not re.fullmatch(rf"(?:{_SPAN})+|{_NUMBER}", text):
-        raise ValueError("write a span of time, such as 90s, 30m, 6h or 1d")
-    spans = re.findall(_SPAN, text)
-    return sum(float(number) * _UNITS[unit[0]] for number, unit in spans) if spans else text
 
 
 class Config(Model):
@@ -46,6 +33,7 @@ class Config(Model):
     ALBUMCRAWL_HOME: UserPath = Field(
         default_factory=lambda: platformdirs.user_data_path("albumcrawl")
     )
+    FILES_STORE: Annotated[str | None, BeforeValidator(str)] = Field(None, repr=False)
     ARCHIVE_MAX_MB: float = Field(10_000, ge=0)
 
     HOST_RATE: float = Field(2, ge=0)

@@ -37,6 +37,8 @@ class Links:
     - `conditional`: ask whether it has changed. If not, the callback gets the last good answer
       again, with "cached" in its `flags`.
     - `distance`: a number. A page that was seen is queued again if it is reached by a smaller one.
+    - `file`: it is no page, so it is neither rendered nor dropped by a `gated` spider.
+    - `may_be_file`: if it is one, a `gated` spider's callback gets its first bytes.
     - `look_again`: set by the callback on `response.meta`, it has the next pass fetch it again.
     - `repeatable`: this POST changes nothing and holds no secret, so it is recorded and retried.
     - `revision`: a string. The URL is fetched once for each revision of it.

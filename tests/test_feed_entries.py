@@ -4,9 +4,9 @@ import pytest
 
 from albumcrawl.errors import BadInput
 from albumcrawl.parsers import feeds
+from albumcrawl.spiders.common.entries import Entry
 from albumcrawl.spiders.rss_articles import recognise
 from albumcrawl.spiders.rss_articles.args import FeedArgs
-from albumcrawl.spiders.rss_articles.items import Entry
 from tests.web.blogs import rss_of
 
 A, B = "https://a.test/feed", "https://b.test/rss?tags=x,y"

@@ -3,6 +3,7 @@ import sys
 import warnings
 from collections.abc import AsyncIterator
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -19,13 +20,15 @@ from albumcrawl.args import SEEDLESS
 from albumcrawl.errors import Fatal, PageEnd
 from albumcrawl.links import Links, Refill
 from albumcrawl.spider import FrontierSpider
+from albumcrawl.spiders.site import summary
+from albumcrawl.utils import wording
 
 #: Stands for the address where a site file is given in its place.
 _ITS_OWN = "https://site.invalid/"
 
 
 class Command(parse.Command):
-    """Scrapy's own, but it takes a site file too, and shows `Links` as requests."""
+    """Scrapy's own, but it takes a site file too, shows `Links` as requests, and a list as rows."""
 
     def syntax(self) -> str:
         return "[options] <url or site.yaml>"
@@ -42,6 +45,23 @@ class Command(parse.Command):
         except Fatal as error:
             print(error, file=sys.stderr)
             self.exitcode = error.exit_status
+
+    def set_spidercls(self, url: str, opts: argparse.Namespace) -> None:
+        """`site` reads any page that no other spider claims."""
+        assert self.crawler_process
+        loader = self.crawler_process.spider_loader
+        if not (opts.spider or loader.find_by_request(Request(url))) and "site" in loader.list():
+            opts.spider = "site"
+        super().set_spidercls(url, opts)
+
+    def print_results(self, opts: argparse.Namespace) -> None:
+        """A list is shown as a row a line, and then its next page."""
+        items, requests = (chain(*found.values()) for found in (self.items, self.requests))
+        shown = list(summary.of_trial(items, requests)) if opts.spider == "site" else []
+        if shown and not opts.verbose:
+            print(wording.printable("\n".join(shown)))
+        else:
+            super().print_results(opts)
 
     def start_parsing(self, url: str, opts: argparse.Namespace) -> None:
         """A trial needs no seeds, and may read a saved page."""
@@ -97,6 +117,8 @@ class Command(parse.Command):
                     yield value
         except PageEnd as end:
             print(f"{response.url} is {end.state}: {end}.", file=sys.stderr)
+            if str(end) == summary.NO_ROWS:
+                print(summary.of_no_rows(response.url), file=sys.stderr)
             self.exitcode = int(end.state == "failed")
         else:
             if not count and spider.name == "keyword_search":

@@ -8,12 +8,13 @@ from itertools import islice
 from albumcrawl import command
 from albumcrawl.errors import BadInput
 from albumcrawl.spider import Document
+from albumcrawl.spiders.common import search, wordindex
 
 #: Characters on each side of a match.
 CONTEXT = 18
 #: What a terminal shows unless `--limit` says otherwise. A pipe gets all.
 SCREENFUL = 100
-_SHOWN = ["title", "text", "url", "story", "published", "first_seen"]
+_SHOWN = ["title", "text", "attachments", "url", "story", "published", "first_seen"]
 _UNPRINTABLE = re.compile(r"[\s\0-\x1f\x7f-\x9f]+")
 
 
@@ -32,7 +33,6 @@ class Command(command.Command):
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
         from albumcrawl.output.exporters import to_json
-        from albumcrawl.spiders.common import search, wordindex
 
         self.expect(args, 1, 50)
         if not (words := " ".join(args).split()) or max(map(len, words)) > 200:
@@ -42,10 +42,10 @@ class Command(command.Command):
         since = command.moment(opts.since) if opts.since else None
         found = search.find(self.store, words, since, () if opts.json else _SHOWN)
         if opts.json:
-            lines = (to_json({n: v for n, v in a.items() if n != wordindex.SLOT}) for a in found)
+            lines = (to_json(_as_record(article, words)) for article in found)
         else:
             marks = re.compile("|".join(map(search.pattern, sorted(words, reverse=True))), re.I)
-            lines = (_line(article, marks) for article in _one_a_story(found))
+            lines = (_line(article, words, marks) for article in _one_a_story(found))
         limit = SCREENFUL if opts.limit is None and sys.stdout.isatty() else opts.limit
         count = 0
         for count, line in enumerate(islice(lines, limit or None), 1):  # noqa: B007
@@ -68,10 +68,20 @@ def _one_a_story(articles: Iterable[Document]) -> Iterator[Document]:
             yield article
 
 
-def _line(article: Document, marks: re.Pattern[str]) -> str:
+def _as_record(article: Document, words: list[str]) -> Document:
+    record = {name: value for name, value in article.items() if name != wordindex.SLOT}
+    names = [each["name"] or each["url"] for each in search.files_with(article, words)]
+    return record | {"found_in": names} if names else record
+
+
+def _line(article: Document, words: list[str], marks: re.Pattern[str]) -> str:
+    """The passage is from a file, which is then named, if only a file holds one of the words."""
     at, text = article.get("published") or article.get("first_seen"), article.get("text") or ""
+    label = ""
+    for file in search.files_with(article, words)[:1]:
+        text, label = file["text"], f"[{file['name'] or file['url']}] "
     start, end = match.span() if (match := marks.search(text)) else (0, CONTEXT)
-    passage = f"…{text[max(0, start - CONTEXT) : end + CONTEXT]}…"
+    passage = f"{label}…{text[max(0, start - CONTEXT) : end + CONTEXT]}…"
     mark = "\033[1;31m\\g<0>\033[0m" if sys.stdout.isatty() else "【\\g<0>】"
     title, passage, url = (
         _UNPRINTABLE.sub(" ", part or "")

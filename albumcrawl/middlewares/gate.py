@@ -16,6 +16,7 @@ from albumcrawl.parsers.sniff import MAX_FEED_BYTES, MAX_PAGE_BYTES
 
 #: Enough to tell text from anything else.
 _FIRST_BYTES = 512
+_NO_PAGE = "neither a page nor a feed"
 
 
 @dataclass
@@ -61,7 +62,7 @@ class Gate:
             if kind == "binary" or (
                 kind == "text" and whole_head and "robots.txt" not in request.url
             ):
-                self._drop(download, "neither a page nor a feed")
+                self._drop(download, _NO_PAGE)
             download.limit = MAX_PAGE_BYTES if kind == "page" and whole_head else MAX_FEED_BYTES
         self._check_size(download)
 
@@ -76,17 +77,18 @@ class Gate:
     def process_response(self, request: Request, response: Response) -> Response:
         if download := self._downloads.pop(request, None):
             request.meta["download_maxsize"] = download.limit  # for the decompressor
-            if download.dropped and response.status == 200:
+            is_expected = request.meta.get("may_be_file") and download.dropped == _NO_PAGE
+            if download.dropped and response.status == 200 and not is_expected:
                 raise Skipped(download.dropped)
             if download.dropped:  # the status still matters
                 response.headers.pop("Content-Encoding", None)
-                return response.replace(body=b"")
+                return response.replace(body=_inflated(download.head) if is_expected else b"")
         return response
 
 
 def _is_a_page(request: Request) -> bool:
     """Whether it is for a callback, unlike a request for robots.txt or a file."""
-    return request.callback is not NO_CALLBACK
+    return request.callback is not NO_CALLBACK and not request.meta.get("file")
 
 
 def _inflated(head: bytes) -> bytes:

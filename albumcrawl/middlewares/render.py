@@ -92,7 +92,11 @@ class Render:
 
     async def process_response(self, request: Request, response: Response) -> Response:
         visit = visit_of(request)
-        if not visit or response.status != 200 or not isinstance(response, HtmlResponse):
+        is_a_page = isinstance(response, HtmlResponse) and not request.meta.get("file")
+        if (
+            not (visit and is_a_page and response.status == 200)
+            or "download_stopped" in response.flags
+        ):
             return response
         async with self._tabs:
             html = await self._render(visit, response)

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta, timezone
 from typing import NamedTuple
+from zoneinfo import ZoneInfo
 
 CHINA = timezone(timedelta(hours=8))
 
@@ -29,6 +30,11 @@ _ZONES = {
     "sgt": 8, "jst": 9, "kst": 9, "aest": 10, "aedt": 11, "edt": -4, "est": -5, "cdt": -5,
     "mdt": -6, "mst": -7, "pdt": -7, "pst": -8,
 }  # fmt: skip
+#: The zones whose names do not say whether it is summer.
+_REGIONS = {
+    "et": "America/New_York", "ct": "America/Chicago", "mt": "America/Denver",
+    "pt": "America/Los_Angeles",
+}  # fmt: skip
 _NUMERALS = str.maketrans("〇○零一二三四五六七八九", "000123456789")
 
 # The patterns are for text in lower case.
@@ -36,7 +42,7 @@ _CLOCK = (
     r"(?:[ t,|·@-]{0,3}(?:at |\(?(?:星期|周).\)? ?)?(?P<half>[上中下]午|晚上|凌晨)? ?"
     r"(?P<hour>\d\d?)[:时時点](?P<minute>\d\d)(?:[:分](?P<second>\d\d)(?:\.\d+)?)?"
     r"(?: ?(?P<meridiem>[ap])\.?m\b\.?)?"
-    rf" ?(?P<zone>(?:{'|'.join(_ZONES)}|cst)\b)?"
+    rf" ?(?P<zone>(?:{'|'.join([*_ZONES, *_REGIONS])}|cst)\b)?"
     # 09:00-11:30 is a span of time.
     r"(?P<offset> ?(?:\+|(?(second)-|(?(zone)-|(?<=t\d\d:\d\d)-)))\d\d?(?::?\d\d)?(?![\d:]))?)?"
 )
@@ -100,6 +106,11 @@ def instant(text: str, western: bool = False) -> datetime | None:
     return found.at if found else None
 
 
+def month(name: str) -> int:
+    """The number of a month, from its name or its figures, or else 0."""
+    return int(name) if name.isdecimal() else _MONTHS.get(name.lower().lstrip("0"), 0)
+
+
 def unix(text: str) -> datetime | None:
     """A Unix time, in seconds or milliseconds."""
     is_one = re.fullmatch(r"1\d{9}(?:\d{3})?", text)
@@ -148,14 +159,13 @@ def _digits(numeral: str) -> str:
 
 
 def _dated(match: re.Match[str], western: bool) -> Found | None:
-    day = int(match["day"])
-    month = int(match["month"]) if match["month"].isdecimal() else _MONTHS.get(match["month"], 0)
+    day, number = int(match["day"]), month(match["month"])
     if match.groupdict().get("mark") in ("/", "-"):  # 5/3/2024 is in March or in May
-        if day != month and max(day, month) <= 12:
+        if day != number and max(day, number) <= 12:
             return None
-        month, day = sorted((day, month))
+        number, day = sorted((day, number))
     try:
-        return _at(datetime(int(match["year"]), month, day, tzinfo=CHINA), match, western)
+        return _at(datetime(int(match["year"]), number, day, tzinfo=CHINA), match, western)
     except ValueError:
         return None
 
@@ -171,6 +181,8 @@ def _at(day: datetime, clock: re.Match[str], western: bool = False) -> Found:
     at = day.replace(hour=hour, minute=int(clock["minute"]), second=int(clock["second"] or 0))
     if offset := re.fullmatch(r" ?([+-])(\d\d??):?(\d\d)?", clock["offset"] or ""):
         east = int(f"{offset[1]}1") * (int(offset[2]) + int(offset[3] or 0) / 60)
+    elif region := _REGIONS.get(clock["zone"]):
+        east = (at.replace(tzinfo=ZoneInfo(region)).utcoffset() or timedelta()) / timedelta(hours=1)
     else:
         east = _ZONES.get(clock["zone"], -6 if western and clock["zone"] else 8)
     at = at.replace(tzinfo=timezone(timedelta(hours=east)))

@@ -27,6 +27,11 @@ def decoded(response: Response) -> tuple[str, str]:
     return html_to_unicode(header(response, "Content-Type"), response.body, url=response.url)
 
 
+def asked_url(response: Response) -> str:
+    """The address that was asked for, before any redirect."""
+    return str(response.meta.get("redirect_urls", [response.url])[0])
+
+
 def location(response: Response) -> str | None:
     """Where a redirect leads, if to an http(s) URL."""
     if response.status not in REDIRECTS or not (target := response.headers.get("Location")):

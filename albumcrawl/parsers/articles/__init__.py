@@ -7,7 +7,18 @@ from datetime import datetime
 from albumcrawl.errors import Gone, NoItem
 from albumcrawl.items import identity
 from albumcrawl.parsers import refusals
-from albumcrawl.parsers.articles import details, leads, model, netease, reading, verdict
+from albumcrawl.parsers.articles import (
+    attachments,
+    details,
+    leads,
+    lines,
+    model,
+    netease,
+    notices,
+    numbers,
+    reading,
+    verdict,
+)
 from albumcrawl.parsers.articles.items import Article
 from albumcrawl.parsers.articles.page import Lead, Page
 from albumcrawl.utils import urls
@@ -44,24 +55,32 @@ def _article(
 ) -> Article:
     if urls.is_within(urls.hostname(page.url), "163.com") and (known := netease.article(page)):
         return known
-    if verdict.is_index(page.url) and not is_later_part:
+    if verdict.is_index(page.url) and not (is_later_part or lead.is_row):
         raise NoItem(NO_ARTICLE)
-    models = models or model.fitted()
-    found = reading.read(page, lead, now, models)
-    if not found.features or not (is_later_part or verdict.accepts(found.features, models.page)):
+    models, files = models or model.fitted(), attachments.find(page)
+    found: reading.Reading | None = reading.read(page, lead, now, models)
+    if found and not is_later_part:
+        found = notices.read(page, lead, now, models, found, files)
+    if not found:
         raise NoItem(NO_ARTICLE)
-    lines = [page.layout.blocks[index].text for index in found.body.kept]
-    if not (text := "\n".join(line for line in lines if not details.is_offer(line))):
+    at, (container, _, kept) = found.headline.position, found.body
+    all_lines = lines.of(page.layout.blocks, kept, container)
+    text = "\n".join(line for line in all_lines if not details.is_offer(line))
+    listed = attachments.of_article(page, files, at, container)
+    if not (text or listed or found.is_bare):
         raise NoItem(NO_ARTICLE)
+    title = found.headline.text or lead.title or text.partition("\n")[0][:80]
     credits = details.credits(page, found)
     return Article(
         url=page.url,
-        title=found.headline.text or lead.title or text.partition("\n")[0][:80],
+        title=title,
         published=found.published or lead.published,
         source=details.source(page, credits),
         author=details.author(page, credits),
         text=text,
         images=details.images(page, found),
+        attachments=listed,
+        number=numbers.find(page, title, at, kept),
         parts=[page.url],
         is_partial=details.is_paywalled(page, found),
         aliases=list({details.canonical(page, bool(found.published))} - {identity(page.url)}),

@@ -20,6 +20,7 @@ BELIEVE = 0.4
 #: A page that makes another day this nearly as likely contradicts itself.
 TIE = 0.8
 _MAX_SHOWN = 25
+_INDIRECT = ("from lead", "from url", "is in text")
 _MEANINGS = {
     "published": re.compile(
         r"publi|pub_?(?:date|time)|posted|creat|release|issued|发[布表稿]|發[布佈表]|创建"
@@ -122,6 +123,8 @@ def candidates(page: Page, headline: int, body: Body, lead: Lead, now: datetime)
         for fact, its_days in said.items():
             if its_days:
                 features[f"{'agrees' if day in its_days else 'differs'}: {fact}"] = 1
+    if lead.is_row and lead.published:  # the row fills in, where the page shows no date
+        found = [d for d in found if not any(map(d.features.get, _INDIRECT))]
     # The day of a change is no candidate, though it tells against others on that day.
     return [d for d in found if d.features.get("published") or not d.features.get("changed")]
 

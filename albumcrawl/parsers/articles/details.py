@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from albumcrawl.items import identity
 from albumcrawl.parsers.articles import cues
+from albumcrawl.parsers.articles.layout import Attributes
 from albumcrawl.parsers.articles.page import Page
 from albumcrawl.parsers.articles.reading import Reading
 from albumcrawl.parsers.text import clean, text_of
@@ -45,7 +46,10 @@ class Credits(NamedTuple):
 
 def credits(page: Page, found: Reading) -> Credits:
     blocks, kept, at = page.layout.blocks, found.body.kept, found.headline.position
-    first = next((index for index in kept if index > at and blocks[index].prose > 60), kept[0])
+    kept = kept or [min(at + 4, len(blocks))]  # where the text would be
+    first = next(
+        (index for index in found.body.kept if index > at and blocks[index].prose > 60), kept[0]
+    )
     above = blocks[at + 1 : first][:25] if 0 <= at < first else blocks[:first][-7:]
     below = blocks[max(first, kept[-1] - 2) : kept[-1] + 5]
     return Credits(
@@ -85,15 +89,23 @@ def _names(value: Any) -> str | None:
 
 def images(page: Page, found: Reading) -> list[str]:
     container, kept = found.body.container, found.body.kept
-    addresses: dict[str | None, None] = {}
-    for position, box, given in page.layout.pictures:
-        if not kept[0] - 1 <= position <= kept[-1] + 2 or container not in box.lineage():
-            continue
-        sides = (given.get(side) or "" for side in ("width", "height"))
-        is_small = any(side.isdecimal() and int(side[:9]) < MIN_PICTURE_PIXELS for side in sides)
-        if not is_small and not (box.hints - container.hints) & {*cues.FURNITURE, "share", "offer"}:
-            addresses[page.resolve(next(filter(None, map(given.get, _PICTURE)), None))] = None
-    return list(filter(None, addresses))[:MAX_PICTURES]
+    within = range(kept[0] - 1, kept[-1] + 3) if kept else ()
+    near = (
+        mark
+        for mark in page.layout.pictures
+        if mark.position in within and container in mark.box.lineage()
+    )
+    asides = {*cues.FURNITURE, "share", "offer"}
+    marks = found.pictures or [m for m in near if not (m.box.hints - container.hints) & asides]
+    addresses = (page.resolve(picture_address(mark.attributes)) for mark in marks)
+    return list(dict.fromkeys(filter(None, addresses)))[:MAX_PICTURES]
+
+
+def picture_address(given: Attributes) -> str | None:
+    """Its address as it is written, unless it is as small as an icon."""
+    sides = (given.get(side) or "" for side in ("width", "height"))
+    is_small = any(side.isdecimal() and int(side[:9]) < MIN_PICTURE_PIXELS for side in sides)
+    return None if is_small else next(filter(None, map(given.get, _PICTURE)), None)
 
 
 def is_offer(line: str) -> bool:
@@ -104,7 +116,7 @@ def is_offer(line: str) -> bool:
 def is_paywalled(page: Page, found: Reading) -> bool:
     """A paid article may be sent whole all the same, so the label counts only for a short one."""
     blocks, kept = page.layout.blocks, found.body.kept
-    if any(is_offer(block.text) for block in blocks[kept[-1] : kept[-1] + 6]):
+    if kept and any(is_offer(block.text) for block in blocks[kept[-1] : kept[-1] + 6]):
         return True
     is_paid = str(page.declared("isAccessibleForFree")).lower() == "false"
     return is_paid and sum(blocks[index].size for index in kept) < 2500

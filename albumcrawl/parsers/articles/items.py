@@ -30,6 +30,10 @@ class Article(Record):
     author: str | None = None
     text: str
     images: list[str] = field(default_factory=list)
+    #: Each has a `url` and a `name`, and more once it has been fetched.
+    attachments: list[dict[str, Any]] = field(default_factory=list)
+    #: Its own document number (发文字号).
+    number: str | None = None
     #: The URLs of its pages.
     parts: list[str] = field(default_factory=list)
     #: A paywall or a missing page cut it.

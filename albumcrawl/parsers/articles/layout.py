@@ -13,7 +13,7 @@ from albumcrawl.parsers.articles import cues
 
 MAX_BOXES = 100_000
 HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
-_BOXES = HEADINGS | {
+BOXES = HEADINGS | {
     "address", "article", "aside", "blockquote", "caption", "center", "dd", "details", "dialog",
     "div", "dl", "dt", "fieldset", "figcaption", "figure", "footer", "form", "header", "hr", "li",
     "main", "menu", "nav", "ol", "p", "pre", "section", "summary", "table", "td", "th", "tr", "ul",
@@ -24,6 +24,8 @@ _UNSEEN = frozenset({
     "-comment", "audio", "button", "canvas", "iframe", "noscript", "object", "rp", "rt", "select",
     "style", "svg", "template", "textarea", "title", "video",
 })  # fmt: skip
+_MARKED = frozenset({"a", "button", "embed", "iframe", "nav", "object", "script", "video"})
+_MARKING = frozenset({"onclick", "pdfsrc"})
 _NO_DISPLAY = re.compile(r"display\s*:\s*none", re.IGNORECASE)
 #: A formula's second copy, a heading's "#", words for screen readers, the numbers beside code.
 _DECORATION = re.compile(
@@ -55,6 +57,9 @@ class Box:
     hints: frozenset[str]
     start: int
     end: int = 0
+    #: How many rows with more than one cell it has, or how many cells with any text.
+    rows: int = 0
+    cells: int = 0
 
     def holds(self, index: int) -> bool:
         return self.start <= index < self.end
@@ -106,6 +111,8 @@ class Layout:
     pictures: list[Mark] = field(default_factory=list)
     #: Elements that give a time to machines.
     stamps: list[Mark] = field(default_factory=list)
+    #: The links, scripts and embedded things that are in sight, by their nodes' `mem_id`.
+    marks: dict[int, Mark] = field(default_factory=dict)
 
 
 def read(body: LexborNode | None, with_hidden: bool = False) -> Layout:
@@ -122,7 +129,7 @@ def _names_a_decoration(classes: str) -> bool:
 
 def _holds_a_text(node: LexborNode) -> bool:
     """A name is no verdict: "gutter" is also a column of many a page's grid."""
-    text = node.text() if node.tag in _BOXES else ""
+    text = node.text() if node.tag in BOXES else ""
     return len(text) > 80 and _SENTENCE.search(text) is not None
 
 
@@ -156,8 +163,11 @@ class _Reader:
                     pieces.append(text)
                     if in_link:
                         self.linked += len(text.strip())
-            elif tag not in _UNSEEN and self._enter(node, tag, given := node.attributes):
-                stack.append((node.next, tag in _BOXES, in_link))
+            elif tag in _UNSEEN:
+                if tag in _MARKED:
+                    self._mark(node, node.attributes)
+            elif self._enter(node, tag, given := node.attributes):
+                stack.append((node.next, tag in BOXES, in_link))
                 if tag == "a":
                     in_link = (given.get("href") or "#")[0] != "#"
                 node = node.first_child
@@ -181,7 +191,9 @@ class _Reader:
                 for name in ("id", "itemprop", "role"):
                     if name in given:
                         names = f"{names} {given[name]}"
-        if tag in _BOXES:
+        if tag in _MARKED or not _MARKING.isdisjoint(given):
+            self._mark(node, given)
+        if tag in BOXES:
             if tag == "nav" and not node.css_first(_NO_MENU):  # a fifth of the usual page
                 self._end_block()
                 return False
@@ -209,6 +221,9 @@ class _Reader:
             return True
         return False
 
+    def _mark(self, node: LexborNode, given: Attributes) -> None:
+        self.layout.marks[node.mem_id] = Mark(len(self.blocks), self.box, given)
+
     def _is_hidden(self, given: Attributes) -> bool:
         if "hidden" in given:  # React sends the slow parts of a page so, and then unveils them
             return not (self.with_hidden or (given.get("id") or "").startswith("S:"))
@@ -232,7 +247,10 @@ class _Reader:
             self._end_block()
         box = self.box
         box.end, self.box = len(self.blocks), box.parent or box
-        if box.tag == "tr" and box.end - box.start > 1:
+        if box.tag in ("td", "th") and box.end > box.start:
+            self.box.cells += 1
+        elif box.tag == "tr" and box.end - box.start > 1:
+            self.box.rows += box.cells > 1
             self._join_cells(box)
 
     def _end_block(self) -> None:

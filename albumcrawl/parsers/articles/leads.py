@@ -39,6 +39,11 @@ def _weight(found: set[str]) -> int:
     return sum(2 if word.isascii() and word.isalpha() else 1 for word in found)
 
 
+def has_own_words(lead: str | None) -> bool:
+    """Whether a link says anything but "more" and the like."""
+    return any(map(str.isalpha, _STOCK_PHRASE.sub("", grams.fold(lead or ""))))
+
+
 def is_a_lead(lead: str | None) -> bool:
     """Whether the words say which page they lead to."""
     return _weight(_own_words(lead)) >= LEAD_WORDS

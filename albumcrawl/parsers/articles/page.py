@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from selectolax.lexbor import LexborNode
 
 from albumcrawl.parsers.articles import cues, layout
-from albumcrawl.parsers.articles.layout import Box
+from albumcrawl.parsers.articles.layout import Box, Mark
 from albumcrawl.parsers.text import attribute_of, clean, document, text_of
 from albumcrawl.utils import urls
 
@@ -29,6 +29,8 @@ class Lead(NamedTuple):
     published: datetime | None = None
     #: The <title> of the page that had the link. What the two titles share is the site's.
     came_from: str | None = None
+    #: Whether it is a row of a list that the user named, and so vouches for its page.
+    is_row: bool = False
 
 
 class Page:
@@ -82,6 +84,14 @@ class Page:
         if len(seen.blocks) > 1:
             return seen
         return layout.read(self.tree.body, with_hidden=True)  # a script would unveil it all
+
+    def mark_of(self, node: LexborNode | None) -> Mark | None:
+        """Where an element stands in the layout, or the menu around it. None if it is hidden."""
+        for _ in range(6):
+            if node is None or node.mem_id in self.layout.marks:
+                break
+            node = node.parent
+        return self.layout.marks.get(node.mem_id) if node else None
 
     @cached_property
     def masses(self) -> list[float]:

@@ -93,6 +93,7 @@ def joined(article: Article, part: Article) -> Article:
         article,
         text="\n".join([article.text, *lines]),
         images=list(dict.fromkeys([*article.images, *part.images])),
+        attachments=list({a["url"]: a for a in [*article.attachments, *part.attachments]}.values()),
         parts=[*article.parts, part.url],
         is_partial=article.is_partial or part.is_partial,
     )

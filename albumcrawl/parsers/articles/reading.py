@@ -1,9 +1,11 @@
 """Puts the extractor's questions to a page, one after the other."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
 from albumcrawl.parsers.articles import body, dates, headline, verdict
+from albumcrawl.parsers.articles.layout import Mark
 from albumcrawl.parsers.articles.model import Features, Models
 from albumcrawl.parsers.articles.page import Lead, Page
 
@@ -14,6 +16,9 @@ class Reading(NamedTuple):
     published: datetime | None
     #: What the verdict on the page rests on. Empty if it has no text.
     features: Features
+    #: Set for a notice that may have no text, with the pictures that are its content.
+    is_bare: bool = False
+    pictures: Sequence[Mark] = ()
 
 
 def read(page: Page, lead: Lead, now: datetime, models: Models) -> Reading:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from albumcrawl.items import identity
 from albumcrawl.parsers.articles.items import SAME, Article
+from albumcrawl.parsers.articles.leads import SLIGHT
 from albumcrawl.spider import Document, Records
 from albumcrawl.utils import grams
 
@@ -18,7 +19,7 @@ def unite(records: Records, articles: Sequence[Article]) -> None:
     """
     if not (names := list({name for each in articles for name in (each.key, *each.aliases)})):
         return
-    fields, limit = ["url", "text", "aliases"], MAX_COMPARED * len(articles)
+    fields, limit = ["url", "title", "text", "aliases"], MAX_COMPARED * len(articles)
     query = {"$or": [{"_id": {"$in": names}}, {"aliases": {"$in": names}}]}
     known = {found["_id"]: found for found in records.find("articles", query, fields, limit=limit)}
     for article in articles:
@@ -50,6 +51,8 @@ def _same_article(article: Article, known: Mapping[str, Document]) -> Document |
     related = [found for key, found in known.items() if own & {key, *_aliases(found)}]
     for other in related[:MAX_COMPARED]:
         shorter, longer = sorted([article.text, other.get("text") or ""], key=len)
+        if len(longer) < SLIGHT and other.get("title") != article.title:
+            continue  # many notices say no more than "see the attachment"
         if len(shorter) >= SAME * len(longer) and grams.overlap(shorter, longer) >= SAME:
             return other
     return None

@@ -11,6 +11,7 @@ _FILES = re.compile(
     r"|mkv|webm|flv|ogg|wav|flac|pdf|docx?|xlsx?|pptx?|epub|zip|rar|7z|tar|tgz|gz|bz2|xz|exe|dmg"
     r"|apk|iso|msi|deb|rpm)(?:\?|$)|/(?:js|css|scripts?|static|assets)/.*\.(?:m?js|css)(?:\?|$)"
 )
+_DEFAULT_PAGE = re.compile(r"/(?:index|default)\.\w{3,5}$")
 
 
 def is_file(url: str) -> bool:
@@ -32,6 +33,11 @@ class Fence(NamedTuple):
         if self.subdomains:
             return urls.is_within(host, self.site)
         return host in (self.site, f"www.{self.site}")
+
+
+def same_page(url: str, other: str) -> bool:
+    """Whether two addresses are one, but for the name of a folder's default page."""
+    return _DEFAULT_PAGE.sub("/", url) == _DEFAULT_PAGE.sub("/", other)
 
 
 def same_origin(url: str, page: str) -> str:

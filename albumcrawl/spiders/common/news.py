@@ -17,7 +17,7 @@ from albumcrawl.parsers.articles import leads, parts
 from albumcrawl.parsers.articles.items import Article
 from albumcrawl.parsers.articles.page import Lead, Page
 from albumcrawl.spider import Document, FrontierSpider
-from albumcrawl.spiders.common import aliases, stories, wordindex
+from albumcrawl.spiders.common import aliases, files, stories, wordindex
 from albumcrawl.spiders.common.notices import Notices, Trust
 from albumcrawl.utils import grams, responses
 
@@ -43,9 +43,9 @@ def page_of(response: Response) -> Page:
     return Page(text, response.url, encoding)
 
 
-def lead_of(title: str | None, published: str | None = None, came_from: str | None = None) -> Lead:
+def lead_of(title: str | None, published: str | None = None, *rest: Any) -> Lead:
     """From the form in which it waits in a link's `cb_kwargs`."""
-    return Lead(title, datetime.fromisoformat(published) if published else None, came_from)
+    return Lead(title, datetime.fromisoformat(published) if published else None, *rest)
 
 
 class NewsSpider(FrontierSpider):
@@ -73,9 +73,9 @@ class NewsSpider(FrontierSpider):
         self, response: Response, found: Article, lead: str | None, agrees: bool
     ) -> AsyncIterator[Record | Links]:
         notices = Notices(self.notes, getattr(self, "records", None), self.pass_id)
-        asked = response.meta.get("redirect_urls", [response.url])[0]
+        asked = responses.asked_url(response)
         trust = await notices.trust(found, lead, agrees, asked)
-        if trust is Trust.IF_REPEATED and not self._is_wanted(found):
+        if trust is Trust.IF_REPEATED and not self.is_wanted(found):
             raise NoItem(UNPROVEN)
         for value in self._go_on(response, found, None):
             yield value
@@ -116,11 +116,11 @@ class NewsSpider(FrontierSpider):
         else:
             raise NoMatch(NO_MATCH)
 
-    def _is_wanted(self, found: Article) -> bool:
+    def is_wanted(self, found: Article) -> bool:
         return grams.holds_any(getattr(self.args, "match", ()), found.title, found.text)
 
     def _whole(self, found: Article) -> Iterator[Article]:
-        if self._is_wanted(found):
+        if self.is_wanted(found):
             found.terms = articles.terms(f"{found.title}\n{found.text}")
             yield found
 
@@ -136,10 +136,13 @@ class NewsSpider(FrontierSpider):
         )
 
     def reconcile(self, items: Sequence[Any]) -> Sequence[Any]:
-        aliases.unite(self.records, [item for item in items if isinstance(item, Article)])
+        found = [item for item in items if isinstance(item, Article)]
+        aliases.unite(self.records, found)
+        files.fill(self.records, found)
         return items
 
     def relate(self, stored: Mapping[str, Sequence[Document]]) -> None:
         if keys := [article["_id"] for article in stored.get(Article.collection, ())]:
             stories.assign(self.records, keys)
-            wordindex.update(self.records, keys)
+        if changed := [*keys, *files.relate(self.records, stored)]:
+            wordindex.update(self.records, changed)

@@ -57,20 +57,22 @@ class Notices:
 
     async def trust(self, article: Article, lead: str | None, agrees: bool, asked: str) -> Trust:
         """How far to trust the article at the address `asked`. Raises `NoItem` if not at all."""
-        name = digest(urls.netloc(article.url), _VARIABLE.sub("", article.title))
+        host, sample = urls.netloc(article.url), _sample(article.document())
+        whole = digest(host, article.text, sample)
         if agrees:
-            await self._notes.add("agreed", [digest(name, article.text)])
+            await self._notes.add("agreed", [whole])
             return Trust.FULL
         stored = await asyncio.to_thread(self._stored, article)
         has_lead = leads.is_a_lead(lead)
         sighting = Sighting(
             article.aliases[0] if article.aliases else identity(asked),
             grams.fold(lead or "") if has_lead else "",
-            _VARIABLE.sub("", article.text)[:SAMPLE],
+            sample,
             None if stored else article.key,
         )
-        if not await self._notes.has("agreed", digest(name, article.text)):
-            await self._refuse_a_notice(name, sighting)
+        if not await self._notes.has("agreed", whole):
+            own_title = "" if article.title == lead else _VARIABLE.sub("", article.title)
+            await self._refuse_a_notice(digest(host, own_title), sighting)
         if self._is_established(stored):
             await asyncio.to_thread(self._refuse_a_stranger, article, stored)
             return Trust.FULL
@@ -107,9 +109,8 @@ class Notices:
             return
         keys = [each.new_key for each in copies if each.new_key]
         query = {"_id": {"$in": keys}, "first_seen": {"$gte": self._pass_began}}
-        for found in list(self._records.find("articles", query, ["text"])):
-            sample = _VARIABLE.sub("", found["text"])[:SAMPLE]
-            if _are_alike(copies[-1]._replace(sample=sample), copies[-1]):
+        for found in list(self._records.find("articles", query, ["text", "images", "attachments"])):
+            if _are_alike(copies[-1]._replace(sample=_sample(found)), copies[-1]):
                 self._records.delete("articles", {"_id": found["_id"], "text": found["text"]})
 
     def _refuse_a_stranger(self, article: Article, stored: Document) -> None:
@@ -124,6 +125,13 @@ class Notices:
         change = {"$set": {"text": text, "pass": self._pass_id}}
         self._records.update(PROPOSALS, [(key, change)], upsert=True)
         raise NoItem(ANOTHER_PAGE)
+
+
+def _sample(article: Document) -> str:
+    """What two copies of a notice have in common. With few words, its files and pictures count."""
+    text = _VARIABLE.sub("", article["text"])[:SAMPLE]
+    things = [*article.get("images", ()), *(each["url"] for each in article.get("attachments", ()))]
+    return digest(text, things) if things and len(text) < leads.SLIGHT else text
 
 
 def _are_alike(one: Sighting, other: Sighting) -> bool:

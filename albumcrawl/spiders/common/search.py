@@ -12,6 +12,7 @@ from albumcrawl.utils import grams
 from albumcrawl.utils.batches import chunks
 
 BATCH = 200
+_TEXTS = ("title", "text", "attachments.text")
 
 
 def pattern(word: str) -> str:
@@ -30,12 +31,12 @@ def find(
     since: datetime | None = None,
     fields: Sequence[str] = (),
 ) -> Iterator[Document]:
-    """Newest first. An article holds a word if its title or text does, in any case."""
+    """Newest first. An article holds a word if its title, its text or a file does, in any case."""
     words, earliest = list(map(grams.fold, words)), since.timestamp() if since else float("-inf")
     whole = wordindex.blocks(records)
     indexed = wordindex.candidates(records, whole, words)
     holds = [
-        {"$or": [{name: {"$regex": pattern(word), "$options": "i"}} for name in ("title", "text")]}
+        {"$or": [{name: {"$regex": pattern(word), "$options": "i"}} for name in _TEXTS]}
         for word in words
     ]
     query = {"$and": [wordindex.unindexed(whole), *holds]}
@@ -49,6 +50,15 @@ def find(
         text = content(article)
         if all(word in text for word in words):
             yield article
+
+
+def files_with(article: Document, words: Sequence[str]) -> list[Document]:
+    """The attachments that hold any of the words which the article's own title and text lack."""
+    lacking = [
+        w for w in words if not grams.holds_any([w], article.get("title"), article.get("text"))
+    ]
+    attachments = (article.get("attachments") or ()) if lacking else ()
+    return [each for each in attachments if grams.holds_any(lacking, each.get("text"))]
 
 
 def _read(

@@ -30,7 +30,7 @@ PAGE_ROWS = 32
 BLOCK_BITS = 40
 #: More of a word's grams would narrow a search no further.
 GRAMS_A_WORD = 4
-FIELDS = ["title", "text", "published", "first_seen"]
+FIELDS = ["title", "text", "attachments.text", "published", "first_seen"]
 
 
 def moment(article: Document) -> int:
@@ -40,7 +40,10 @@ def moment(article: Document) -> int:
 
 
 def content(article: Document) -> str:
-    return grams.fold(f"{article.get('title') or ''}\n{article.get('text') or ''}")
+    """Its title, its text and the texts of its files."""
+    own = article.get("title") or "", article.get("text") or ""
+    attached = (each.get("text") for each in article.get("attachments") or ())
+    return grams.fold("\n".join([*own, *filter(None, attached)]))
 
 
 def update(records: Records, keys: Sequence[str]) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 
 from albumcrawl.items import digest, identity
 from albumcrawl.spider import Records
-from albumcrawl.spiders.rss_articles.items import Entry
+from albumcrawl.spiders.common.entries import Entry
 
 Marks = dict[str, Any]
 

@@ -9,10 +9,10 @@ from albumcrawl.items import Record, identity
 from albumcrawl.links import Links
 from albumcrawl.parsers.articles.items import Article
 from albumcrawl.spider import Document, Rerun
+from albumcrawl.spiders.common.entries import Entry
 from albumcrawl.spiders.common.news import NewsSpider, lead_of
 from albumcrawl.spiders.rss_articles import recognise, stand_ins, subscriptions
 from albumcrawl.spiders.rss_articles.args import A_FEED, FeedArgs, feed_url
-from albumcrawl.spiders.rss_articles.items import Entry
 from albumcrawl.spiders.rss_articles.summary import NO_MATCH, summary
 from albumcrawl.utils import grams, responses
 

@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from albumcrawl.parsers import articles
 from albumcrawl.parsers.articles.items import Article
 from albumcrawl.spider import Document, Records
-from albumcrawl.spiders.rss_articles.items import Entry
+from albumcrawl.spiders.common.entries import Entry
 from albumcrawl.utils import grams
 
 #: No page went into it.

@@ -1,6 +1,6 @@
-"""A feed's entry, as it is stored."""
+"""A feed's entry or a list's row, as it is stored."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from albumcrawl.items import Record
@@ -22,15 +22,15 @@ class Entry(Record):
     #: The `_id` that its feed has in `feeds`.
     feed_id: str
     feed_title: str | None
-    guid: str | None
+    guid: str | None = None
     title: str | None
     published: datetime | None
-    updated: datetime | None
-    author: str | None
-    summary: str | None
-    content: str | None
-    categories: list[str]
-    enclosures: list[str]
+    updated: datetime | None = None
+    author: str | None = None
+    summary: str | None = None
+    content: str | None = None
+    categories: list[str] = field(default_factory=list)
+    enclosures: list[str] = field(default_factory=list)
 
     @property
     def key(self) -> str:

@@ -1,0 +1,145 @@
+"""The walk through a list's pages: which rows it takes, and where it stops."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, time, timedelta
+from enum import StrEnum
+from typing import NamedTuple
+
+from albumcrawl.items import Record, digest, identity
+from albumcrawl.parsers.lists import Earlier, Listing, Row
+from albumcrawl.parsers.times import CHINA
+from albumcrawl.spider import Document, Records
+from albumcrawl.spiders.common.entries import Entry
+
+
+class End(StrEnum):
+    """Why a walk stopped."""
+
+    LAST_PAGE = "last page"
+    UNREACHABLE = "next page out of reach"
+    PAGES = "pages"
+    SINCE = "since"
+    NOTHING_NEW = "nothing new"
+
+
+@dataclass(kw_only=True)
+class Column(Record):
+    """How a crawl's latest whole walk through a list ended. One that is cut short leaves none."""
+
+    collection = "lists"
+    indexes = (["crawl"],)
+
+    crawl: str
+    pages_read: int
+    rows_left_out: int
+    end: str
+    #: All rows have been taken but those older than `since`, and those past `pages` if it is not 0.
+    since: datetime
+    pages: int
+
+    @property
+    def key(self) -> str:
+        return f"{self.crawl}:{identity(self.url)}"
+
+
+class Walk(NamedTuple):
+    """What travels from a list's page to the next."""
+
+    #: The address and title of its first page.
+    feed: str
+    title: str | None
+    #: The site that the first page is on.
+    site: str
+    since: datetime
+    pages_read: int = 0
+    rows_left_out: int = 0
+    place: int | None = None
+    last_date: datetime | None = None
+    #: Short digests of the last page's rows.
+    last_rows: Sequence[str] = ()
+
+    @property
+    def earlier(self) -> Earlier:
+        return Earlier(self.pages_read, self.place, self.last_date)
+
+    def after(self, listing: Listing, left_out: int) -> "Walk":
+        dates = [row.published for row in listing.rows if row.published]
+        return self._replace(
+            pages_read=self.pages_read + 1,
+            rows_left_out=self.rows_left_out + left_out,
+            place=listing.place,
+            last_date=dates[-1] if dates else None,
+            last_rows=list(map(_short_name, listing.rows)),
+        )
+
+    def record(self, crawl: str, end: End, pages: int) -> Column:
+        return Column(
+            url=self.feed,
+            crawl=crawl,
+            pages_read=self.pages_read,
+            rows_left_out=self.rows_left_out,
+            end=end.value,
+            since=self.since,
+            pages=pages,
+        )
+
+    def own_rows(self, listing: Listing) -> list[Row]:
+        """A page's rows, less those that the page before had too, as it has pinned ones."""
+        repeated = set(self.last_rows)
+        return [row for row in listing.rows if _short_name(row) not in repeated]
+
+    def entry(self, row: Row) -> Entry:
+        feed_id, target = identity(self.feed), identity(row.url)
+        return Entry(
+            entry_id=digest(feed_id, target),
+            url=row.url,
+            target=target,
+            feed=self.feed,
+            feed_id=feed_id,
+            feed_title=self.title,
+            title=row.title,
+            published=row.published,
+        )
+
+
+def _short_name(row: Row) -> str:
+    return digest(identity(row.url))[:10]
+
+
+def is_older(published: datetime | None, since: datetime) -> bool:
+    """A day with no time is older only once all of it is."""
+    if not published:
+        return False
+    is_a_day = published.astimezone(CHINA).time() == time()
+    return published + timedelta(days=1) <= since if is_a_day else published < since
+
+
+def end_of(walk: Walk, listing: Listing, most_pages: int) -> End | None:
+    """Why the walk stops at this page, whatever earlier walks have seen."""
+    rows = walk.own_rows(listing)
+    if not rows:  # many sites answer any page past the end with the last
+        return End.LAST_PAGE
+    if is_newest_first(rows) and all(is_older(row.published, walk.since) for row in rows):
+        return End.SINCE
+    if not listing.next:
+        return End.UNREACHABLE if listing.has_more else End.LAST_PAGE
+    return End.PAGES if walk.pages_read + 1 >= most_pages else None
+
+
+def is_newest_first(rows: Sequence[Row]) -> bool:
+    """False for a list that grows at its end. That must be read to its end each time."""
+    dates = [row.published for row in rows if row.published]
+    return len(set(dates)) < 4 or dates != sorted(dates)
+
+
+def earlier_walk(records: Records, crawl: str, walk: Walk, most_pages: int) -> Document | None:
+    """The record of the latest whole walk, if that went as far as this one is to go."""
+    query: Document = {"_id": f"{crawl}:{identity(walk.feed)}", "since": {"$lte": walk.since}}
+    query["$or"] = [{"pages": 0}, {"pages": {"$gte": most_pages}}]
+    return next(records.find(Column.collection, query), None)
+
+
+def were_all_seen(records: Records, entries: Sequence[Entry], by: datetime) -> bool:
+    query = {"_id": {"$in": [entry.key for entry in entries]}, "first_seen": {"$lte": by}}
+    return records.count(Entry.collection, query) == len({entry.key for entry in entries})

@@ -1,0 +1,1 @@
+"""`scrapy crawl site`: the articles of any site, and the notices in its columns."""
