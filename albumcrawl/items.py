@@ -44,6 +44,8 @@ class Record:
     revised: ClassVar[Sequence[str]] = ()
     #: True for a list's view of a thing: its empty fields never blank stored values.
     partial: ClassVar[bool] = False
+    #: False for a spider's own bookkeeping, which a run's totals leave out.
+    is_data: ClassVar[bool] = True
     #: The field that says how old the stored copy is.
     clock: ClassVar[str] = "last_seen"
 

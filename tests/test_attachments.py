@@ -63,6 +63,7 @@ def test_a_bad_file_costs_only_its_own_text(project, web, tmp_path):
     column, store = Column(web, count=3), tmp_path / "store"
     replies = {
         "broken.pdf": (Reply(pdf("字")[:150]), "broken"),
+        "cut.docx": (Reply(docx("字")[:300]), "broken"),
         "locked.pdf": (Reply(encrypted_pdf()), "encrypted"),
         "scan.pdf": (Reply(pdf()), "scan"),
         "bomb.docx": (Reply(docx("字", megabytes_of_padding=300)), "unpacks"),
@@ -90,8 +91,8 @@ def test_a_bad_file_costs_only_its_own_text(project, web, tmp_path):
         for file, (_, reason) in zip(article["attachments"], replies.values(), strict=True):
             assert reason in file["reason"] if reason else file["text"] == "正文"
         kept = [file["path"] for file in article["attachments"] if "path" in file]
-        assert len(kept) == 6
-    assert {path for path in tmp_path.rglob("*.pdf")} <= {store / path for path in kept}
+        assert len(kept) == 7
+    assert set(tmp_path.rglob("*.pdf")) <= {store / path for path in kept}
     assert len(web.fetched("/f/scan.pdf")) == 1
     (tmp_path / "taken").touch()
     run = project.crawl("site", start=HOME, files=True, FILES_STORE=tmp_path / "taken", status=2)

@@ -39,6 +39,9 @@ def test_every_row_of_every_page_is_stored_whatever_the_pager(project, web, tmp_
             has_text = notice.kind in ("text", "with a file")
             assert article["number"] == (notice.number if has_text else None)
     assert project.count("articles") == 4 * 22 + 4
+    assert len(project.db.articles.distinct("story", {"text": ""})) == project.count(
+        "articles", text=""
+    )
     assert len((tmp_path / "out.jsonl").read_text().splitlines()) == 4 * 22 + 4
     assert not web.fetched("/files/")
     assert f"{by_form.url} has more pages after page 1" in run.text
@@ -72,7 +75,7 @@ def test_paging_stops_at_since_at_pages_and_at_nothing_new_but_no_row_is_lost(pr
 
 
 def test_a_list_is_no_article_and_only_a_named_ones_pager_is_free(project, web):
-    other = Column(web, "zcwj", 12, rows=3)
+    other = Column(web, "zcwj", 16, "script", KINDS, rows=4)
     introduction = "".join(f"<p>{each}</p>" for each in other.notices[0].paragraphs)
     section = Column(web, "zt", 4)
 
@@ -85,11 +88,11 @@ def test_a_list_is_no_article_and_only_a_named_ones_pager_is_free(project, web):
     web.faults.append(show)
     web.page(f"{HOME}/", framed("首页", '<a href="/zt/">专题</a>'))
     project.crawl("site", start=HOME, depth=2)
-    assert set(other.pages_fetched(web)) == {0, 1, 2, 3}  # those that its first page links to
+    assert set(other.pages_fetched(web)) == {0, 1}
     section.publish(1)
     project.crawl("site", start=HOME, depth=2)
     stored = set(project.db.articles.distinct("url"))
-    assert stored == {notice.url for notice in section.notices + other.notices[:3]}
+    assert stored == {notice.url for notice in section.notices + other.notices[:4]}
     assert not project.count("entries")
 
 

@@ -43,6 +43,7 @@ ROWS = {
     "tip": ('<li><a href="{url}" title="标题：{title}\n点击：3">{cut}…</a>2025-05-{day}</li>', BOX),
     "stock tip": ('<li><a href="{url}" title="点击查看">{title}</a>2025-05-{day}</li>', BOX),
     "section": (f'<li>[<a href="/zcwj/">青溪市人民政府办公室政策文件及其解读栏目汇总</a>]{LINK}2025-05-{{day}}</li>', BOX),
+    "label": ('<li><a href="{url}"><span class="k">【重大项目申报专栏】</span>{title}</a>2025-05-{day}</li>', BOX),
     "one text": ('<li><a href="{url}">{title} [2025-05-{day}]</a></li>', BOX),
     "fields": ('<a href="{url}"><span class="d">05-{day}</span><span class="t">{title}</span></a>', BOX),
     "badge": ('<li><a href="{url}">· {title}<i>new</i></a>2025-05-{day}</li>', BOX),
@@ -98,6 +99,8 @@ def test_a_date_with_no_year_keeps_the_list_in_order_or_takes_that_of_its_addres
     row = f"<li>{LINK}<span>05-{{day}}</span></li>"
     earlier = lists.Earlier(20, parse(row).place, datetime(2022, 6, 3, tzinfo=CHINA))
     assert {each.published.year for each in parse(row, earlier=earlier).rows} == {2022}
+    under_a_heading = parse(row, around="<h3>2021</h3><ul>{}</ul>")
+    assert {each.published.year for each in under_a_heading.rows} == {2021}
     in_address = row.replace("{url}", "201905/{url}")
     assert {each.published.year for each in parse(in_address).rows} == {2019}
 
@@ -144,6 +147,21 @@ def test_the_next_page_is_the_one_that_a_click_would_reach(pager, at, following)
     assert len(found.rows) == 6
 
 
+def test_a_script_that_counts_from_one_reaches_its_last_page():
+    def following(at):
+        pager, url = (
+            f'<script>createPageHTML(3, {at}, "index", "html")</script>',
+            f"index_{at}.html",
+        )
+        return parse(pager=pager, url=FOLDER + url * (at > 1), earlier=lists.Earlier(at - 1)).next
+
+    assert list(map(following, (1, 2, 3))) == [
+        f"{FOLDER}index_2.html",
+        f"{FOLDER}index_3.html",
+        None,
+    ]
+
+
 @pytest.mark.parametrize(
     "pager",
     [
@@ -167,7 +185,7 @@ def test_a_notice_or_a_front_page_with_rows_on_it_is_no_list():
     head = f"<h1>{TITLE.format(99)}</h1><p>发布时间：2025-05-01</p><img src='/1.jpg'>"
     assert parse(around=head + "<ul>{}</ul>") is None
     boxes = (
-        f"<div class='box{n}'><h2>栏目</h2><ul>{SIDE.replace('/x/', f'/{n}/')}</ul></div>"
+        f"<div class='box'><h2>栏目</h2><ul>{SIDE.replace('/x/', f'/{n}/')}</ul></div>"
         for n in range(5)
     )
     assert parse(around="".join(boxes)) is None

@@ -21,11 +21,11 @@ def test_a_later_pass_of_site_fetches_only_new_articles_unless_refreshed(project
     site.show_rows()
     web.hits.clear()
     project.db.articles.update_many({}, {"$set": {"first_seen": datetime(2020, 1, 1, tzinfo=UTC)}})
-    assert "2 new, 0 changed" in project.crawl("site", start=HOME).err
+    assert "4 new, 0 changed" in project.crawl("site", start=HOME).err  # two are entries
     assert sorted(hit.url for hit in web.fetched()) == [HOME, site.url(8), site.url(9)]
     assert len(project.run("export", "articles", "-", "--since", "24h").out.splitlines()) == 2
     project.db.articles.update_one({}, {"$set": {"title": "older"}})
-    assert "0 new, 1 changed, 9 unchanged" in project.crawl("site", start=HOME, refresh=0).err
+    assert "0 new, 1 changed, 19 unchanged" in project.crawl("site", start=HOME, refresh=0).err
 
 
 def test_match_keeps_articles_with_a_word_and_follows_such_links_first(project, web, tmp_path):

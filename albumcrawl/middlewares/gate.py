@@ -12,11 +12,12 @@ from scrapy.http.request import NO_CALLBACK
 
 from albumcrawl.errors import Skipped
 from albumcrawl.parsers import sniff
+from albumcrawl.parsers.documents import kinds
 from albumcrawl.parsers.sniff import MAX_FEED_BYTES, MAX_PAGE_BYTES
+from albumcrawl.utils import responses
 
 #: Enough to tell text from anything else.
 _FIRST_BYTES = 512
-_NO_PAGE = "neither a page nor a feed"
 
 
 @dataclass
@@ -62,7 +63,7 @@ class Gate:
             if kind == "binary" or (
                 kind == "text" and whole_head and "robots.txt" not in request.url
             ):
-                self._drop(download, _NO_PAGE)
+                self._drop(download, "neither a page nor a feed")
             download.limit = MAX_PAGE_BYTES if kind == "page" and whole_head else MAX_FEED_BYTES
         self._check_size(download)
 
@@ -77,7 +78,7 @@ class Gate:
     def process_response(self, request: Request, response: Response) -> Response:
         if download := self._downloads.pop(request, None):
             request.meta["download_maxsize"] = download.limit  # for the decompressor
-            is_expected = request.meta.get("may_be_file") and download.dropped == _NO_PAGE
+            is_expected = download.dropped and _is_an_expected_file(request, response, download)
             if download.dropped and response.status == 200 and not is_expected:
                 raise Skipped(download.dropped)
             if download.dropped:  # the status still matters
@@ -89,6 +90,11 @@ class Gate:
 def _is_a_page(request: Request) -> bool:
     """Whether it is for a callback, unlike a request for robots.txt or a file."""
     return request.callback is not NO_CALLBACK and not request.meta.get("file")
+
+
+def _is_an_expected_file(request: Request, response: Response, download: Download) -> bool:
+    head, is_offered = _inflated(download.head), responses.is_offered(response)
+    return "may_be_file" in request.meta and kinds.is_a_download(head, is_offered)
 
 
 def _inflated(head: bytes) -> bytes:

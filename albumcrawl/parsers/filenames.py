@@ -21,6 +21,11 @@ def is_a_document(url: str) -> bool:
     return _IN_ADDRESS.search(address) is not None and not is_a_web_page(url)
 
 
+def is_a_file(url: str, name: str) -> bool:
+    """Whether a link leads straight to a file, by its address or by its text."""
+    return is_a_document(url) or bool(extension(name) and is_a_download(url))
+
+
 def is_a_web_page(url: str) -> bool:
     address, _, query = url.partition("?")
     return _WEB_PAGE.search(address) is not None and not (query and _DOWNLOAD.search(url))

@@ -32,6 +32,11 @@ def asked_url(response: Response) -> str:
     return str(response.meta.get("redirect_urls", [response.url])[0])
 
 
+def is_offered(response: Response) -> bool:
+    """Whether a browser would save it, and not show it."""
+    return "attachment" in header(response, "Content-Disposition").lower()
+
+
 def location(response: Response) -> str | None:
     """Where a redirect leads, if to an http(s) URL."""
     if response.status not in REDIRECTS or not (target := response.headers.get("Location")):

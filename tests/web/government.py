@@ -175,7 +175,8 @@ class Column:
     def page(self, number):
         shown = self.pinned + self.notices[number * self.rows :][: self.rows]
         pager = PAGERS[self.pager][1](number, self._count, self.page_path)
-        main = f"<ul class='list'>{''.join(n.row() for n in shown)}</ul><div class='page'>{pager}</div>"
+        rows = "".join(notice.row() for notice in shown)
+        main = f"<ul class='list'>{rows}</ul><div class='page'>{pager}</div>"
         return framed(_MENU.get(f"/{self.name}/", "公告"), main)
 
 

@@ -70,7 +70,7 @@ class Writer:
             entry.result = result
             if result.fate not in STORED:
                 run.limit.withdraw(entry.write.key)
-            elif result.fate is not Fate.AGAIN:
+            elif result.fate is not Fate.AGAIN and entry.write.rules.is_data:
                 self._count(entry.write, result.fate)
         if orphans := [(entry.write, entry.result) for entry in wanted if not entry.visit]:
             self.hooks.relate(_by_collection(orphans))

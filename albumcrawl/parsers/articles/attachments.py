@@ -67,7 +67,7 @@ def _goes_with(page: Page, mark: Mark, name: str, headline: int, container: Box)
         return False
     hints = (mark.box.hints - container.hints) & cues.FURNITURE
     if hints <= {"side", "related"} and hints:
-        around = blocks[max(0, mark.box.start - 1) : mark.position]
+        around = blocks[max(0, mark.box.start - 1, mark.position - LINES_ABOVE) : mark.position]
         return any(_OFFERS_A_FILE.search(text) for text in [name, *(b.text for b in around)])
     return not hints and mark.position >= min(headline, container.start) - LINES_ABOVE
 

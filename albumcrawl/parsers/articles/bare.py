@@ -21,7 +21,7 @@ _FACT = re.compile(
 _TOOL = re.compile(r"打印|关闭|收藏|分享|返回|纠错|顶部|扫一扫|二维码|保护视力|已下载\W?\d*\W?次")
 _DECORATION = re.compile(
     r"(?i)(?<![a-z])(?:icons?|ico|logo|ewm|qr|qrcode|share|print|close|btn|line|dot|bg|banner"
-    r"|arrow|spacer|blank|weixin|weibo|wx|jiucuo|more|loading|404|error)(?![a-z])|/(?:_?tpl|templates?)/"
+    r"|arrow|spacer|blank|weixin|weibo|wx|jiucuo|more|loading)(?![a-z])|/(?:_?tpl|templates?)/"
     r"|\.(?:gif|svg)$"
 )
 
@@ -121,7 +121,8 @@ def is_stock(block: Block) -> bool:
 
 def _is_a_picture(mark: Mark) -> bool:
     address = details.picture_address(mark.attributes)
-    return bool(address and not _DECORATION.search(address[:300]))
+    is_in_the_body = "body" in cues.hints("", " ".join(box.names for box in mark.box.lineage(3)))
+    return bool(address and (is_in_the_body or not _DECORATION.search(address[:300])))
 
 
 def _is_on_a_stock_line(blocks: Sequence[Block], mark: Mark) -> bool:

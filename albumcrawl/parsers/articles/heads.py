@@ -1,6 +1,7 @@
 """Finds an article's head with no fitted model: a headline, with a line of its date below it."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -25,11 +26,12 @@ class Head(NamedTuple):
 
 
 def dated(page: Page) -> Iterator[Head]:
-    """Each unlinked headline that a date follows."""
+    """Each unlinked headline that a date follows, other than that of a list's row."""
     blocks = page.layout.blocks
+    rows = Counter(block.box.path for block in blocks if block.is_dated and block.linked)
     for index, block in enumerate(blocks):
         above = range(index - 1, max(-1, index - 1 - BYLINE_LINES), -1)
-        if block.is_dated and block.linked < 0.7:
+        if block.is_dated and not (block.linked and rows[block.box.path] > 2):
             labelled = index - 1 if _LABEL.search(block.text) else None
             headlines = (n for n in above if _is_a_headline(page, blocks[n], n == labelled))
             headline = next(headlines, None)

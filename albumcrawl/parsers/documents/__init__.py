@@ -8,10 +8,9 @@ from albumcrawl.parsers.documents import kinds
 
 MAX_CHARACTERS = 1_000_000
 #: As anydoc names them. Its "xlsx" is any Excel file, and a .doc is often RTF.
-_OFFICE = ("doc", "docx", "rtf", "xlsx")
+_READ = ("doc", "docx", "pdf", "rtf", "xlsx")
 #: A PDF's line of so many characters, or of this share of the longest, may reach the page's edge.
 LONG_LINE, FULL_LINE = 20, 0.8
-_OTHER_KIND = "the text of this kind of file is not read"
 _CJK = "[一-鿿]"
 
 
@@ -25,9 +24,10 @@ class Reading(NamedTuple):
     reason: str | None = None
 
 
-def read(body: bytes) -> Reading:
+def read(body: bytes, extension: str = "") -> Reading:
+    """Its content says what kind of file it is. The `extension` only helps to say what is wrong."""
     try:
-        text = _joined(_lines(body))
+        text = _joined(_lines(body, extension))
     except Unreadable as error:
         return Reading(reason=str(error))
     if len(text) > MAX_CHARACTERS:
@@ -46,10 +46,14 @@ def _joined(lines: Iterable[str]) -> str:
     return "\n".join(kept)
 
 
-def _lines(body: bytes) -> Iterator[str]:
+def _lines(body: bytes, extension: str) -> Iterator[str]:
     if kinds.is_a_pdf(body):
         return _of_pdf(body)
-    return _of_markup(body) if body.lstrip(b"\xef\xbb\xbf \r\n\t")[:1] == b"<" else _of_office(body)
+    return (
+        _of_markup(body)
+        if body.lstrip(b"\xef\xbb\xbf \r\n\t")[:1] == b"<"
+        else _of_office(body, extension)
+    )
 
 
 def _of_pdf(body: bytes) -> Iterator[str]:
@@ -76,20 +80,19 @@ def _unwrapped(lines: list[str]) -> list[str]:
     return joined
 
 
-def _of_office(body: bytes) -> Iterator[str]:
+def _of_office(body: bytes, extension: str) -> Iterator[str]:
     import anydoc
 
-    is_a_container = body.startswith((b"PK", b"\xd0\xcf"))
+    if (
+        kind := anydoc.format_from_bytes(body) or anydoc.format_from_extension(extension)
+    ) not in _READ:
+        raise Unreadable("the text of this kind of file is not read")
     try:
-        if (kind := anydoc.format_from_bytes(body)) not in _OFFICE and (kind or not is_a_container):
-            raise Unreadable(_OTHER_KIND)
-        yield from _of_blocks(anydoc.to_document(body).blocks)
+        yield from _of_blocks(anydoc.to_document(body, kind).blocks)
     except anydoc.EncryptedError:
         raise Unreadable("it is encrypted") from None
     except anydoc.ResourceLimitError:
         raise Unreadable("it unpacks to too much") from None
-    except anydoc.UnsupportedError:
-        raise Unreadable(_OTHER_KIND) from None
     except anydoc.ConvertError:
         raise Unreadable("it is broken") from None
 

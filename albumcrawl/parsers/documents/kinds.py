@@ -7,6 +7,7 @@ from albumcrawl.parsers import sniff
 #: Many systems export a table as HTML, and name it .xls or .doc.
 _OFFICE_MARKUP = re.compile(rb"(?i)schemas[-.]microsoft[-.]com[:/]office|^MIME-Version|^\{\\rtf")
 _OFFICE_TYPE = re.compile(r"(?i)excel|msword|officedocument")
+_CONTAINERS = (b"PK", b"Rar!", b"\xd0\xcf")
 _PLAIN_TEXT = ("txt", "csv")
 #: How a kind of file starts, and the name of a part that it holds.
 _SIGNS = (
@@ -21,7 +22,13 @@ _SIGNS = (
 
 def is_a_pdf(body: bytes) -> bool:
     """Some servers send a few stray bytes first. An archive may hold a PDF as early."""
-    return b"%PDF-" in body[:1024] and not body.startswith((b"PK", b"Rar!", b"\xd0\xcf"))
+    return b"%PDF-" in body[:1024] and not body.startswith(_CONTAINERS)
+
+
+def is_a_download(head: bytes, is_offered: bool) -> bool:
+    """Whether what should be a page is a document or an archive, or is offered for saving."""
+    is_known = is_a_pdf(head) or head.startswith(_CONTAINERS)
+    return sniff.kind(head) == "binary" and (is_known or is_offered)
 
 
 def _is_office_markup(body: bytes, content_type: str) -> bool:

@@ -1,15 +1,14 @@
 """Reads a page that is a list, such as a column of notices, as rows and a next page."""
 
-from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from albumcrawl.parsers import filenames
 from albumcrawl.parsers.articles.page import Page
 from albumcrawl.parsers.lists import choice, groups, pagers, rows, unpacking, verdict
 from albumcrawl.parsers.lists.rows import Row
+from albumcrawl.parsers.lists.verdict import is_plainly_an_article
 
-__all__ = ["Earlier", "Listing", "Row", "are_files", "parse"]
+__all__ = ["Earlier", "Listing", "Row", "is_plainly_an_article", "parse"]
 
 
 class Listing(NamedTuple):
@@ -52,12 +51,3 @@ def parse(page: Page, now: datetime, earlier: Earlier = Earlier()) -> Listing | 
     if not (read and (known or verdict.is_a_list(page, candidates, read))):
         return None
     return Listing(read, pager.next, pager.has_more, pager.pages, groups.place(main.group))
-
-
-def are_files(found: Sequence[Row]) -> bool:
-    """Whether rows all lead straight to files, by their addresses or their titles."""
-    return all(
-        filenames.is_a_document(row.url)
-        or (filenames.extension(row.title) and filenames.is_a_download(row.url))
-        for row in found
-    )

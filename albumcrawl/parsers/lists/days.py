@@ -86,22 +86,24 @@ def published_column(header: str) -> int | None:
 
 
 def with_years(
-    rows: Iterable[tuple[str, Day | None]], before: datetime | None
+    rows: Iterable[tuple[str, str, Day | None]], before: datetime | None
 ) -> Iterator[datetime | None]:
-    """The dates of rows, given with their addresses. `before` is the last of the page before.
+    """The dates of rows, each given with its address and the year of any heading above it.
 
-    A date with no year takes that of its address, or else the latest that keeps the list in order.
+    A date with no year takes its address's or its heading's, or else the latest that keeps the
+    list in order. `before` is the last date of the page before.
     """
-    for number, (url, day) in enumerate(rows, 1):
+    for number, (url, heading, day) in enumerate(rows, 1):
         if day and not day.has_year:
-            day = Day(_in_its_year(day.at, url, before))
+            day = Day(_in_its_year(day.at, url, heading, before))
         if day and (before or number > PINNED):
             before = day.at
         yield day and day.at
 
 
-def _in_its_year(at: datetime, url: str, before: datetime | None) -> datetime:
+def _in_its_year(at: datetime, url: str, heading: str, before: datetime | None) -> datetime:
     years = [int(year) for year, month in _YEAR_AND_MONTH.findall(url) if int(month) == at.month]
+    years += [int(heading)] if heading else []
     for year in [*years, *range(at.year, 1990, -1)]:
         if earlier := times.instant(f"{year}-{at:%m-%d %H:%M}"):
             is_in_order = year in years or not before or earlier <= before + SLACK

@@ -1,5 +1,6 @@
 """Finds the elements that a page repeats side by side, each with a link: any may be its rows."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -74,11 +75,19 @@ def _across(boxes: list[Branch]) -> Iterator[list[Branch]]:
         inner = box
         while len(inner.children) == 1 and inner.node.tag not in ("ul", "ol", "dl", "tbody"):
             inner = inner.children[0]
-        if rows := [each for each in inner.children if each.may_be_a_row]:
+        if (rows := [each for each in inner.children if each.may_be_a_row]) and not _is_named(
+            box, inner
+        ):
             alike[box.node.attributes.get("class"), rows[0].path].append(rows)
     for parts in alike.values():
         if len(parts) > 1 and len({link.url for row in parts[0] for link in row.links}) > 2:
             yield [row for part in parts for row in part]
+
+
+def _is_named(box: Branch, inner: Branch) -> bool:
+    """Whether a box has a heading of its own, other than a year or a month."""
+    own = "" if inner is box else box.node.text().replace(inner.node.text(), "")
+    return re.search(r"[^\W\d年月]", own) is not None
 
 
 def _branches(page: Page, left_out: frozenset[str]) -> list[Branch]:

@@ -57,15 +57,16 @@ def read(page: Page, number: int = 1) -> Pager:
     forward = [each for each in controls if _says_next(each)]
     forward = forward or [each for each in controls if _looks_next(each)]
     numbers = [each for each in controls if each.number is not None]
-    if not (anchor := next(iter(forward[::-1]), None) or _last_of_a_run(numbers)):
-        return _by_script(page)
+    forward.sort(key=lambda each: each.url is not None)  # a slide show's leads nowhere
+    if not (anchor := forward[-1] if forward else _last_of_a_run(numbers)):
+        return _by_script(page, number)
     bar = _bar(anchor.node)
     inside = {node.mem_id for node in bar.css(_CONTROLS)}
     own = [each for each in controls if each.node.mem_id in inside]
     current, count = _position(bar, own, number)
     onward = [*forward[::-1], *(each for each in own if each.number == current + 1)]
     following = next((each.url for each in onward if _leads_on(page, each)), None)
-    if not following and (scripted := _by_script(page)).next:
+    if not following and (scripted := _by_script(page, number)).next:
         return scripted
     is_live = any(handlers.calls_a_script(each.node) and not _is_off(each) for each in forward)
     pages = (each.url for each in own if _turns_a_page(each))
@@ -77,9 +78,9 @@ def read(page: Page, number: int = 1) -> Pager:
     )
 
 
-def _by_script(page: Page) -> Pager:
+def _by_script(page: Page, number: int) -> Pager:
     nodes = page.tree.css("script:not([src])")
-    if not (found := scripts.read([node.text() for node in nodes], page.url)):
+    if not (found := scripts.read([node.text() for node in nodes], page.url, number)):
         return Pager()
     following = page.resolve(found.next)
     pages = frozenset([following] if following else ())

@@ -8,9 +8,12 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
+from albumcrawl.parsers.articles.layout import HEADINGS
 from albumcrawl.parsers.lists import days, titles
 from albumcrawl.parsers.lists.groups import Branch, Link
 from albumcrawl.utils import urls
+
+_YEAR = re.compile(r"(?:19|20)\d\d ?年?")
 
 
 class Row(NamedTuple):
@@ -40,7 +43,9 @@ def read(group: Sequence[Branch], now: datetime, before: datetime | None = None)
             found = [days.read(end, now) for end in ends]
             drafts = [each._replace(title=titles.without_date(each.title)) for each in drafts]
     addresses = urls.without_sessions([draft.url for draft in drafts])
-    dates = days.with_years(zip(addresses, found, strict=True), before)
+    is_yearless = any(day and not day.has_year for day in found)
+    headings = _years_above(drafts) if is_yearless else [""] * len(drafts)
+    dates = days.with_years(zip(addresses, headings, found, strict=True), before)
     rows: dict[str, Row] = {}
     for url, draft, at in zip(addresses, drafts, dates, strict=True):
         rows.setdefault(url, Row(url, draft.title, at))
@@ -61,10 +66,11 @@ def shape(url: str) -> str:
 
 
 def _draft(branch: Branch, uses: Counter[str], shapes: Counter[str]) -> _Draft:
-    def merit(link: Link) -> tuple[bool, bool, int]:
+    def merit(link: Link) -> tuple[bool, bool, bool, int]:
         """A link that other rows have too is to a section or an author."""
         is_usual = 2 * shapes[shape(link.url)] > max(shapes.values(), default=0)
-        return uses[link.url] == 1, is_usual, link.size
+        is_a_heading = link.node.parent is not None and link.node.parent.tag in HEADINGS
+        return uses[link.url] == 1, is_a_heading and link.size > 12, is_usual, link.size
 
     url = max(branch.links, key=merit).url if len(branch.links) > 1 else branch.links[0].url
     title, shown = titles.read([each.node for each in branch.links if each.url == url], branch.node)
@@ -110,6 +116,23 @@ def _beside(row: LexborNode, side: str, rows: set[int]) -> Iterator[str]:
             return
         yield from _pieces(node)
         node = getattr(node, side)
+
+
+def _years_above(drafts: Sequence[_Draft]) -> Iterator[str]:
+    """For each row, the year of the heading that it stands under, as in an archive, or ""."""
+    rows, year = {draft.branch.node.mem_id for draft in drafts}, ""
+    holders = {
+        draft.branch.node.parent.mem_id: draft
+        for draft in reversed(drafts)
+        if draft.branch.node.parent
+    }
+    for draft in drafts:
+        node = draft.branch.node
+        above = list(_beside(node, "prev", rows))
+        if node.parent and holders[node.parent.mem_id] is draft:
+            above += _beside(node.parent, "prev", rows)
+        year = next((piece[:4] for piece in above if _YEAR.fullmatch(piece)), year)
+        yield year
 
 
 def _header(row: LexborNode) -> str:

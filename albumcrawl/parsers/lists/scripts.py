@@ -65,8 +65,8 @@ _COUNTED = rf"(?i)\b(?:total_?pages?|page_?count|count_?page)[\"']?\s*[:=]{_COUN
 _MAY_PAGE = re.compile(r"[Pp]age|<nextgroup>")
 
 
-def read(scripts: Sequence[str], url: str) -> Found | None:
-    """What a page's scripts say of the pages after the one at `url`. None if none is a pager."""
+def read(scripts: Sequence[str], url: str, number: int) -> Found | None:
+    """What the scripts of a walk's `number`th page say of later ones. None if none is a pager."""
     texts = {number: text for number, text in enumerate(scripts) if _MAY_PAGE.search(text)}
     for family in _FAMILIES:
         found = [_search(pattern, texts) for pattern in family.patterns]
@@ -74,7 +74,7 @@ def read(scripts: Sequence[str], url: str) -> Found | None:
             values = {
                 name: value for _, match in matches for name, value in match.groupdict().items()
             }
-            following = _following(family, values, url)
+            following = _following(family, values, url, number)
             return Found(matches[-1][0], following, following is not None)
     if counted := _search(_COUNTED, texts):
         return Found(counted[0], None, int(counted[1]["count"] or 2) > 1)
@@ -86,9 +86,9 @@ def _search(pattern: str, texts: Mapping[int, str]) -> tuple[int, re.Match[str]]
     return next(((number, match) for number, match in matches if match), None)
 
 
-def _following(family: Family, values: dict[str, str], url: str) -> str | None:
+def _following(family: Family, values: dict[str, str], url: str, number: int) -> str | None:
     stem, suffix, at = values["stem"], values["suffix"].lstrip("."), int(values["at"])
-    # Sites vary a family's first number. A page whose address has none is the first.
-    is_numbered = re.search(rf"_\d+\.{re.escape(suffix)}", url)
-    first = family.first if is_numbered else min(at, 1)
+    # Sites vary a family's first number, so it counts only if the walk began on a later page.
+    began_later = number == 1 and re.search(rf"_\d+\.{re.escape(suffix)}", url)
+    first = at + 1 - number if at + 1 - number in (0, 1) and not began_later else family.first
     return f"{stem}_{at + 1}.{suffix}" if at + 1 - first < int(values["count"]) else None

@@ -14,8 +14,8 @@ _NAMED = "h1, h2, h3, h4, h5, h6, [class*=tit i], [class*=headline i], [class~=b
 _DAY = r"(?:\d{2,4}[-/.年])?\d\d?[-/.月]\d\d?日?(?: \d\d?:\d\d(?::\d\d)?)?"
 _ONLY_A_DATE = re.compile(rf"\W*(?:\w{{0,2}}(?:日期|时间)\W*)?(?:{_DAY}|\d{{4}}[-/.]\d\d)\W*")
 _ENDS_IN_A_DATE = re.compile(rf"(?:\s|\s?[\[(（【])(?=\d{{4}}[-/.]|\d\d-){_DAY}[\])）】]?$")
+_LABEL = re.compile(r"[\[【][^\]】]{1,12}[\]】]")
 _BULLETS = "•·●▪■◆►▶>»・ "
-_CUT = ("...", "…", "..")
 _ACTION = re.compile(r"(?i)\W*(?:立即|点击|附件)?(?:下载|download|new|hot|置顶)\W*")
 
 
@@ -30,10 +30,6 @@ def read(links: Sequence[LexborNode], row: LexborNode) -> tuple[str, str]:
     return title[:MAX_LENGTH], shown
 
 
-def is_cut(title: str) -> bool:
-    return title.endswith(_CUT)
-
-
 def without_date(title: str) -> str:
     return _ENDS_IN_A_DATE.sub("", title).rstrip() or title
 
@@ -43,9 +39,10 @@ def _is_the_whole_of(given: str, shown: str) -> bool:
     whole, part = cues.letters(given), cues.letters(shown)
     if not (whole and part):
         return _says_something(given)
-    if is_cut(shown):
+    if shown.endswith(("…", "..")):
         return part[-6:] in whole
-    return whole.startswith(part) or (whole in part and 2 * len(whole) > len(part))
+    is_reworded = 2 * len(whole) > len(part) and leads.holds(given, shown)
+    return whole.startswith(part) or is_reworded
 
 
 def _shown(node: LexborNode) -> str:
@@ -53,8 +50,14 @@ def _shown(node: LexborNode) -> str:
     for holder in [*node.css(_NAMED)[:3], node]:
         lines = [line.lstrip(_BULLETS) for line in map(clean, "".join(_text(holder)).split("\0"))]
         if lines := list(filter(_says_something, lines)):
-            return next((line for line in lines if len(line.encode()) > 15), lines[0])
+            lines = [line for line in lines if not _LABEL.fullmatch(line)] or lines
+            return next(filter(_is_like_a_title, lines), lines[0])
     return ""
+
+
+def _is_like_a_title(line: str) -> bool:
+    """Whether it is longer than a section's name, and is no summary."""
+    return 24 < len(line.encode()) < 300 and "。" not in line
 
 
 def _says_something(line: str) -> bool:

@@ -1,6 +1,7 @@
 """Judges whether a page is there for its main list, or is an article or a front page with one."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 from albumcrawl.parsers.articles import cues, heads
@@ -20,6 +21,29 @@ SUMMARY = 700
 FEW, MANY = 3, 5
 _LINKED_HEADING = ":is(h1, h2, h3, h4, h5, h6) > a, a :is(h1, h2, h3, h4, h5, h6)"
 _INDEX_FILE = re.compile(r"(?:/(?:index|default|list))?\.\w{3,5}$|/$")
+
+
+def is_plainly_an_article(page: Page) -> bool:
+    """Whether the page has one long text, or its title and one date above a text.
+
+    It is a quick look that spares most articles the search for rows.
+    """
+    blocks = page.layout.blocks
+    core, *others = list(page.densest) or [page.layout.root]
+    if any(box.path == core.path for box in others):  # one of several posts or summaries
+        return False
+    own = blocks[core.start : core.end]
+    if sum(block.linked > 0.7 and block.size >= HEADLINE_BYTES for block in own) > len(own) / 8:
+        return False
+    prose = sum(block.prose for block in own)
+    if not CAPTION < prose <= INTRODUCTION:
+        return prose > INTRODUCTION
+    alike = Counter(block.box.path for block in blocks if block.is_dated)
+    return _declares_a_story(page) or any(
+        heads.is_the_title(page, blocks[head.headline])
+        and alike[blocks[head.byline].box.path] < FEW
+        for head in heads.dated(page)
+    )
 
 
 def is_a_list(page: Page, candidates: Sequence[Candidate], rows: Sequence[Row]) -> bool:
@@ -60,7 +84,8 @@ def _is_a_front_page(main: Candidate, others: Sequence[Candidate]) -> bool:
 
 def _has_a_head(page: Page, in_lists: frozenset[int], is_surely_a_list: bool) -> bool:
     """Whether it has a dated headline of its own. Rows with no link in their title have many."""
-    found, blocks = list(heads.dated(page)), page.layout.blocks
+    blocks = page.layout.blocks
+    found = [head for head in heads.dated(page) if "foot" not in blocks[head.headline].box.hints]
     if is_surely_a_list:
         return any(heads.is_the_title(page, blocks[head.headline]) for head in found)
     in_rows = {head.headline for head in found if head.headline in in_lists}
@@ -97,9 +122,13 @@ def _are_below(url: str, rows: Sequence[Row]) -> bool:
     return folder.count("/") > 3 and all(row.url.startswith(folder) for row in rows)
 
 
+def _declares_a_story(page: Page) -> bool:
+    return "article:published_time" in page.metas or page.declared("headline") is not None
+
+
 def _tells_a_story(page: Page, in_lists: frozenset[int], main: Candidate) -> bool:
     """Whether a page's own sentences are an article's: it has a date or a headline for them."""
-    if "article:published_time" in page.metas or page.declared("headline"):
+    if _declares_a_story(page):
         return True
     above = page.layout.blocks[: min(main.lines, default=0)]
     own = [block for line, block in enumerate(above) if line not in in_lists]

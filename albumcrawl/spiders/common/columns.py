@@ -29,6 +29,7 @@ class Column(Record):
 
     collection = "lists"
     indexes = (["crawl"],)
+    is_data = False
 
     crawl: str
     pages_read: int

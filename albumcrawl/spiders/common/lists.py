@@ -10,7 +10,7 @@ from scrapy.http import Response
 from albumcrawl.errors import NoItem
 from albumcrawl.items import Record
 from albumcrawl.links import Links
-from albumcrawl.parsers import articles, lists, sniff
+from albumcrawl.parsers import articles, lists
 from albumcrawl.parsers.articles.items import Article
 from albumcrawl.parsers.articles.page import Lead
 from albumcrawl.spider import Document
@@ -23,12 +23,6 @@ from albumcrawl.utils import responses
 
 #: After the rows that are known, so that a `limit` gets the newest, and before any other link.
 PAGE_PRIORITY = 60
-
-
-def is_a_download(response: Response) -> bool:
-    """Whether a row has led to a file, though its address did not show that."""
-    is_offered = "attachment" in responses.header(response, "Content-Disposition").lower()
-    return sniff.kind(response.body) == "binary" or is_offered
 
 
 class ListSpider(AttachmentsSpider):

@@ -59,8 +59,14 @@ class NewsSpider(FrontierSpider):
         The page is read at once, so that its tree is not kept while the stores are asked.
         """
         page = page or page_of(response)
-        pager = parts.pager(page)
-        found = replace(articles.parse(page, responses.served_at(response), lead), **tags)
+        found = articles.parse(page, responses.served_at(response), lead)
+        return self.go_on_from(response, page, found, lead, **tags)
+
+    def go_on_from(
+        self, response: Response, page: Page, found: Article, lead: Lead, **tags: Any
+    ) -> AsyncIterator[Record | Links]:
+        """As `article`, for one that has been read from the page already."""
+        pager, found = parts.pager(page), replace(found, **tags)
         if pager.first:
             return as_async_generator([self._part(response, pager.first, None, tags)])
         if pager.next:  # no notice has further pages

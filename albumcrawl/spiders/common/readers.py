@@ -26,16 +26,21 @@ class Readers:
         self._idle: list[Process] = []
 
     async def read(self, path: Path) -> Reading:
+        """A reader that dies gets a second try, since someone may have killed it."""
         async with self._turns:
-            self._idle = [each for each in self._idle if each.returncode is None]
-            process = self._idle.pop() if self._idle else await _start()
-            try:
-                reading = await asyncio.wait_for(_ask(process, path), MAX_SECONDS)
-            except TimeoutError:
-                await _end(process)
-                return Reading(reason=TOO_SLOW)
-            self._idle += [process] if reading else []
-            return reading or Reading(reason=CRASHED)
+            return await self._try(path) or await self._try(path) or Reading(reason=CRASHED)
+
+    async def _try(self, path: Path) -> Reading | None:
+        self._idle = [each for each in self._idle if each.returncode is None]
+        process = self._idle.pop() if self._idle else await _start()
+        try:
+            reading = await asyncio.wait_for(_ask(process, path), MAX_SECONDS)
+        except TimeoutError:
+            await _end(process)
+            return Reading(reason=TOO_SLOW)
+        if reading:
+            self._idle.append(process)
+        return reading
 
     async def close(self) -> None:
         while self._idle:
@@ -83,7 +88,8 @@ def _serve() -> None:
     alarm = getattr(signal, "alarm", lambda _: None)  # Windows has none
     for line in sys.stdin:
         alarm(MAX_SECONDS + 5)
-        print(json.dumps(documents.read(Path(json.loads(line)).read_bytes())), flush=True)
+        path = Path(json.loads(line))
+        print(json.dumps(documents.read(path.read_bytes(), path.suffix)), flush=True)
         alarm(0)
 
 

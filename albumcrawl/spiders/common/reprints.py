@@ -45,6 +45,8 @@ class Text:
     def __init__(self, title: str, body: str) -> None:
         self._title, self._body = title[:OPENING], body
         self.opening = tokens(body[:OPENING])
+        #: A notice that is only a file or a picture is told from others by little but a figure.
+        self._says_nothing = len(self.opening) < TOO_SHORT
         if len(self.opening) < SHORT:
             self.opening = tokens(self._title) + self.opening
 
@@ -57,7 +59,7 @@ class Text:
         """Empty for a text that is too short to be anyone's reprint."""
         from rensa import RMinHash
 
-        if len(self.opening) < TOO_SHORT:
+        if self._says_nothing:
             return []
         shingles = _shingles(self.opening)
         matrix = RMinHash.digest_matrix_from_flat_token_hashes(

@@ -1,34 +1,42 @@
 from collections.abc import AsyncIterator, Collection, Iterable, Iterator, Mapping, Sequence
-from datetime import UTC, datetime, timedelta
-from typing import Any, Self
+from datetime import datetime
+from typing import Any, NamedTuple, Self
 
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from albumcrawl.errors import BadInput, Doubtful, NoItem, OnlyRows, Skipped
-from albumcrawl.items import Record, identity
+from albumcrawl.errors import BadInput, Doubtful, NoItem, Skipped
+from albumcrawl.items import Record
 from albumcrawl.links import Links, Refill
-from albumcrawl.parsers import lists
-from albumcrawl.parsers.articles import anchors, attachments, leads, parts
+from albumcrawl.parsers import articles, filenames, lists
+from albumcrawl.parsers.articles import anchors, parts
 from albumcrawl.parsers.articles.items import Article
 from albumcrawl.parsers.articles.page import Lead, Page
+from albumcrawl.parsers.documents import kinds
 from albumcrawl.spider import Document
-from albumcrawl.spiders.common import columns, traps
+from albumcrawl.spiders.common import traps
+from albumcrawl.spiders.common.columns import Walk, is_older
 from albumcrawl.spiders.common.entries import Entry
 from albumcrawl.spiders.common.fence import Fence, is_file, same_origin, same_page, site_of
-from albumcrawl.spiders.common.lists import ListSpider, is_a_download
+from albumcrawl.spiders.common.lists import ListSpider
 from albumcrawl.spiders.common.news import NoMatch, lead_of, page_of
-from albumcrawl.spiders.site import summary
+from albumcrawl.spiders.site import pages, passes, summary
 from albumcrawl.spiders.site.args import SiteArgs
 from albumcrawl.utils import grams, responses, urls
 
 #: A row goes before any other link. A link whose text holds a word of `match` goes before others.
 ROW_PRIORITY, MATCH_PRIORITY = 70, 50
-#: A page that is no article is bad news, unless it has this many links.
-MENU_LINKS = 6
-A_LIST, TOO_OLD = "not an article", "older than `since`"
+TOO_OLD = "older than `since`"
 Values = AsyncIterator[Record | Links | Refill]
+Found = AsyncIterator[Record | Links]
+
+
+class Place(NamedTuple):
+    """Where a page is in a crawl: its start page's site, and its clicks from that page."""
+
+    site: str
+    depth: int
 
 
 class Site(ListSpider):
@@ -68,43 +76,35 @@ class Site(ListSpider):
     def parse(
         self, response: Response, depth: int = 0, site: str | None = None, lead: Any = (None,)
     ) -> Values:
-        lead, site = lead_of(*lead), site or site_of(response.url)
-        if lead.is_row and is_a_download(response):
+        lead, here = lead_of(*lead), Place(site or site_of(response.url), depth)
+        if lead.is_row and kinds.is_a_download(response.body, responses.is_offered(response)):
             return self.with_files([self.file_as_article(responses.asked_url(response), lead)])
-        page = page_of(response)
-        listing = lists.parse(page, responses.served_at(response))
-        if listing and not depth:
-            return self._start_list(response, page, listing, site)
-        if listing and not (lead.is_row and lists.are_files(listing.rows)):
-            return self._no_article(page, NoItem(A_LIST), depth, site, lead)
+        page, now = page_of(response), responses.served_at(response)
         try:
-            found = self.with_files(self.article(response, lead, page))
-        except NoItem as error:
-            return self._no_article(page, error, depth, site, lead)
-        own = parts.pager(page).others | {file.url for file in attachments.find(page)}
-        onward = self._onward(page, site, depth, leaving_out=own)
-        if depth and not lead.is_row:
-            found = self._if_recent(found)
-        return self._article(response, found, self._links(onward, depth + 1, site), depth)
-
-    async def _if_recent(
-        self, found: AsyncIterator[Record | Links]
-    ) -> AsyncIterator[Record | Links]:
-        """Older notices are also reached from newer ones, as "the one before"."""
-        async for value in found:
-            if isinstance(value, Article) and columns.is_older(value.published, self.args.earliest):
-                raise NoMatch(TOO_OLD)
-            yield value
+            if not depth and (listing := lists.parse(page, now)):
+                return self._start_list(responses.asked_url(response), page, listing, here)
+            article = articles.parse(page, now, lead)
+            if depth and pages.is_a_list(page, now, lead):
+                raise NoItem(articles.NO_ARTICLE)
+        except Skipped as error:
+            return self._no_article(page, now, error, here, lead)
+        own = parts.pager(page).others | {file["url"] for file in article.attachments}
+        links = self._links(self._onward(self._leads(page, here), page, here, own), here)
+        is_too_old = depth and not lead.is_row and is_older(article.published, self.args.earliest)
+        found = None if is_too_old else self.go_on_from(response, page, article, lead)
+        return self._article(response, found, links, depth)
 
     async def _article(
-        self, response: Response, found: Values, links: list[Links], depth: int
+        self, response: Response, found: Found | None, links: list[Links], depth: int
     ) -> Values:
         """The page's tree is large, so it is not kept while this waits for the stores."""
         for link in links:
             yield link
         refills = list(map(Refill, traps.names(response.url)))
         try:
-            async for value in found:
+            if not found:
+                raise NoMatch(TOO_OLD)
+            async for value in self.with_files(found):
                 yield value
         except (NoMatch, Doubtful):  # an article all the same, and so no sign of a trap
             for refill in refills:
@@ -116,81 +116,88 @@ class Site(ListSpider):
             response.meta["conditional"] = False  # later passes leave an article alone
 
     async def _no_article(
-        self, page: Page, error: NoItem, depth: int, site: str, lead: Lead
+        self, page: Page, now: datetime, error: Skipped, here: Place, lead: Lead
     ) -> Values:
-        onward = self._onward(page, site, depth)
-        for link in self._links(onward, depth + 1, site):
+        found = self._leads(page, here)
+        if found and here.depth and isinstance(error, NoItem):
+            found |= pages.dated_rows(page, now)
+        files = {url: row for url, row in found.items() if _is_a_files_row(url, row)}
+        for url, row in files.items():
+            if not is_older(row.published, self.args.earliest):
+                for value in await self.attach(self.file_as_article(url, row)):
+                    yield value
+        onward = self._onward(found, page, here, files)
+        for link in self._links(onward, here):
             yield link
-        if not depth and _may_be_filled_by_script(page, self._onward(page, site, -1)):
-            error = NoItem(summary.NO_ROWS)
-        raise _as_list_or_menu(error, page, lead, onward, is_start=not depth)
+        if not isinstance(error, NoItem):
+            raise error
+        raise pages.ending(error, page, lead, onward, is_start=not here.depth)
 
     async def _start_list(
-        self, response: Response, page: Page, listing: lists.Listing, site: str
+        self, url: str, page: Page, listing: lists.Listing, here: Place
     ) -> Values:
-        own = listing.pages | {row.url for row in listing.rows}
-        others = self._links(self._onward(page, site, 0, leaving_out=own), 1, site)
-        walk = columns.Walk(
-            responses.asked_url(response), page.title or None, site, self.args.earliest
-        )
+        walk = Walk(url, page.title or None, here.site, self.args.earliest)
         async for value in self.read_list(listing, walk):
             yield value
-        for link in others:
+        own = listing.pages | {row.url for row in listing.rows}
+        for link in self._links(self._onward(self._leads(page, here), page, here, own), here):
             yield link
 
-    async def row(self, row: lists.Row, walk: columns.Walk) -> Sequence[Article | Links]:
+    async def row(self, row: lists.Row, walk: Walk) -> Sequence[Article | Links]:
         lead = Lead(row.title, row.published, walk.title, is_row=True)
         if not self.args.depth:
             return []
-        if lists.are_files([row]):
+        if filenames.is_a_file(row.url, row.title):
             return await self.attach(self.file_as_article(row.url, lead))
-        return self._links({same_origin(row.url, walk.feed): lead}, 1, walk.site)
+        link = self._link(same_origin(row.url, walk.feed), lead, Place(walk.site, 1))
+        link.priority, link.budgets = ROW_PRIORITY + (link.priority > 0), ()
+        link.meta["distance"] = 0  # it is fetched as a row, even if a mere link has led there first
+        return [link]
 
-    def is_left_out(self, row: lists.Row, walk: columns.Walk) -> bool:
-        return bool(self.args.depth) and not (
-            self._within(walk.site, row.url) or lists.are_files([row])
-        )
+    def is_left_out(self, row: lists.Row, walk: Walk) -> bool:
+        is_wanted = self._within(walk.site, row.url) or filenames.is_a_file(row.url, row.title)
+        return self.args.depth > 0 and not is_wanted
 
     def _onward(
-        self, page: Page, site: str, depth: int, leaving_out: Collection[str] = ()
+        self, found: Mapping[str, Lead], page: Page, here: Place, own: Collection[str] = ()
     ) -> dict[str, Lead]:
-        """The addresses to follow from a page at this depth, each with what the page says of it."""
-        if depth >= self.args.depth:
-            return {}
+        """Those of a page's links that are to be followed. Its `own` are dealt with otherwise."""
         earliest = self.args.earliest
         return {
             same_origin(url, page.url): lead
-            for url, lead in anchors.leads(page, self.render).items()
-            if not (url in leaving_out or is_file(url) or same_page(url, page.url))
-            and self._within(site, url)
-            and not columns.is_older(lead.published, earliest)
+            for url, lead in found.items()
+            if not (url in own or is_file(url) or same_page(url, page.url))
+            and self._within(here.site, url)
+            and not is_older(lead.published, earliest)
         }
 
-    def _links(self, onward: Mapping[str, Lead], depth: int, site: str) -> list[Links]:
-        return [self._link(url, lead, depth, site) for url, lead in onward.items()]
+    def _leads(self, page: Page, here: Place) -> dict[str, Lead]:
+        """A page's links, unless it is as deep as the crawl goes."""
+        return anchors.leads(page, self.render) if here.depth < self.args.depth else {}
 
-    def _link(self, url: str, lead: Lead, depth: int, site: str) -> Links:
+    def _links(self, onward: Mapping[str, Lead], here: Place) -> list[Links]:
+        there = Place(here.site, here.depth + 1)
+        return [self._link(url, lead, there) for url, lead in onward.items()]
+
+    def _link(self, url: str, lead: Lead, there: Place) -> Links:
         words, (title, published, *rest) = self.args.match, lead
-        kwargs = {
-            "depth": depth,
-            "site": site,
-            "lead": [title, published and published.isoformat(), *rest],
+        meta = {
+            "distance": there.depth,
+            "conditional": there.depth < self.args.depth or bool(words),
         }
-        meta = {"distance": depth, "conditional": depth < self.args.depth or bool(words)}
-        is_matched = bool(words and grams.holds_any(words, title))
-        if lead.is_row:  # it is fetched as a row, even if a mere link has led there first
-            meta |= {"distance": 0, "may_be_file": True}
-            return Links([url], cb_kwargs=kwargs, meta=meta, priority=ROW_PRIORITY + is_matched)
-        priority, budgets = (
-            MATCH_PRIORITY * is_matched - depth,
-            traps.budgets(url, self.config.TRAP_SHAPE_PAGES),
+        return Links(
+            [url],
+            cb_kwargs=there._asdict()
+            | {"lead": [title, published and published.isoformat(), *rest]},
+            meta=meta | {"may_be_file": True} if lead.is_row else meta,
+            priority=MATCH_PRIORITY * bool(words and grams.holds_any(words, title)) - there.depth,
+            budgets=traps.budgets(url, self.config.TRAP_SHAPE_PAGES),
         )
-        return Links([url], cb_kwargs=kwargs, meta=meta, priority=priority, budgets=budgets)
 
     def summary(self) -> Iterable[str]:
         return summary.lines(self)
 
-    def last_whole_walk(self, walk: columns.Walk) -> Document | None:
+    def last_whole_walk(self, walk: Walk) -> Document | None:
         """It counts once a pass has ended after it, since only then have all its rows been read."""
         found, cutoff = super().last_whole_walk(walk), self._last_whole_pass()
         is_settled = found and cutoff and found["last_seen"] <= cutoff
@@ -198,28 +205,13 @@ class Site(ListSpider):
 
     def already_have(self, addresses: Sequence[str]) -> Collection[str]:
         """Articles whose own links an earlier pass has followed, unless `refresh` names them."""
-        if not (cutoff := self._last_whole_pass()):
+        if not (end := self._last_whole_pass()):
             return ()
-        seen = {"$lte": cutoff}
-        if self.args.refresh is not None:
-            seen["$gte"] = datetime.now(UTC) - timedelta(days=self.args.refresh)
-        names = {address: identity(address) for address in addresses}
-        wanted = {"$in": list(set(names.values()))}
-        query = {"$or": [{"_id": wanted}, {"aliases": wanted}], "last_seen": seen}
-        stored = self.records.find(Article.collection, query, ["aliases"])
-        had = {name for each in stored for name in (each["_id"], *each.get("aliases", ()))}
-        return [address for address, name in names.items() if name in had]
+        return passes.stored_by(self.records, addresses, end, self.args.refresh)
 
     def _last_whole_pass(self) -> datetime | None:
-        """When the latest pass ended that did all that this one does."""
         if self.pass_id not in self._cutoffs:
-            query = {"crawl": self.crawl_id, "reason": "finished"}
-            ends = [
-                run["end"]
-                for run in self.records.find("runs", query, ["end", "arguments"])
-                if self.args.is_covered_by(run["arguments"])
-            ]
-            self._cutoffs = {self.pass_id: max(ends, default=None)}
+            self._cutoffs = {self.pass_id: passes.last_end(self.records, self.crawl_id, self.args)}
         return self._cutoffs[self.pass_id]
 
     def follows(self, request: Request, url: str) -> bool:
@@ -233,22 +225,5 @@ class Site(ListSpider):
         return any(".".join(labels[n:]) in self._named for n in range(len(labels)))
 
 
-def _may_be_filled_by_script(page: Page, links: Mapping[str, Lead]) -> bool:
-    """Whether a page has scripts, and hardly any link with a headline."""
-    headlines = sum(leads.is_a_headline(each.title) for each in links.values())
-    return headlines < MENU_LINKS and page.tree.css_first("script") is not None
-
-
-def _as_list_or_menu(
-    error: NoItem, page: Page, lead: Lead, onward: Mapping[str, Lead], is_start: bool
-) -> Skipped:
-    """How a page that is no article ends: as a list, as a menu, or else as bad news."""
-    is_stranger = leads.is_a_lead(lead.title) and not leads.holds(
-        leads.shown_text(page), lead.title
-    )
-    if is_stranger:
-        return error
-    if any(leads.is_a_headline(each.title) for each in onward.values()):
-        return OnlyRows(*error.args)
-    is_a_menu = len(page.links) >= (1 if is_start else MENU_LINKS)
-    return Skipped(*error.args) if is_a_menu else error
+def _is_a_files_row(url: str, lead: Lead) -> bool:
+    return lead.is_row and filenames.is_a_file(url, lead.title or "")
