@@ -178,7 +178,7 @@ def fit(samples):
     examples = examples_of(samples)
     title = _fit_title([e for e in examples if e.sample.title])
     for example in examples:
-        example.headline = headline.choose(example.page, example.sample.lead, title)
+        example.headline = headline.best(headline.ranked(example.page, example.sample.lead, title))
     texts = [example for example in examples if example.sample.text]
     container = _fit_container(texts)
     models = Models(title, container, _fit_block(texts), None, None)

@@ -9,12 +9,12 @@ from albumcrawl.items import identity
 from albumcrawl.parsers import refusals
 from albumcrawl.parsers.articles import (
     attachments,
+    decision,
     details,
     leads,
     lines,
     model,
     netease,
-    notices,
     numbers,
     reading,
     verdict,
@@ -60,14 +60,13 @@ def _article(
     models, files = models or model.fitted(), attachments.find(page)
     found: reading.Reading | None = reading.read(page, lead, now, models)
     if found and not is_later_part:
-        found = notices.read(page, lead, now, models, found, files)
+        found = decision.read(page, lead, now, models, found, files)
     if not found:
         raise NoItem(NO_ARTICLE)
     at, (container, _, kept) = found.headline.position, found.body
     all_lines = lines.of(page.layout.blocks, kept, container)
     text = "\n".join(line for line in all_lines if not details.is_offer(line))
-    listed = attachments.of_article(page, files, at, container)
-    if not (text or listed or found.is_bare):
+    if not (text or found.is_bare):
         raise NoItem(NO_ARTICLE)
     title = found.headline.text or lead.title or text.partition("\n")[0][:80]
     credits = details.credits(page, found)
@@ -79,7 +78,7 @@ def _article(
         author=details.author(page, credits),
         text=text,
         images=details.images(page, found),
-        attachments=listed,
+        attachments=attachments.of_article(page, files, at, container),
         number=numbers.find(page, title, at, kept),
         parts=[page.url],
         is_partial=details.is_paywalled(page, found),

@@ -87,7 +87,8 @@ def _linked(page: Page) -> Iterator[Attachment]:
     for href, words, node in page.links:
         if href[0] == "#" or href.startswith("javascript:"):
             href = handlers.address(node) or ""
-        is_likely = _MAY_BE_A_FILE.search(f"{href} {words}") or filenames.is_a_download(href)
+        said = f"{href} {words} {node.attributes.get('title') if len(words) < 9 else ''}"
+        is_likely = _MAY_BE_A_FILE.search(said) or filenames.is_a_download(href)
         if node.tag == "a" and is_likely and (file := _from_link(page, node, href)):
             yield Attachment(*file, page.mark_of(node))
 

@@ -15,10 +15,14 @@ from albumcrawl.parsers.articles.page import Page
 #: So many links in a row are a box of other pages, and so the end of the notice.
 LINK_RUN = 3
 _FACT = re.compile(
-    r"(?:发布|发稿|信息|文章)?(?:时间|日期|来源|作者|[责编]辑?|核发|审核|发布[人者]|单位|部门|机构)\s?[:：]"
-    r"|(?:点击|浏览|阅读|访问)(?:[次人]?数|量|率)?\s?[:：\d]|字[号体]\W|索\s?引\s?号"
+    r"(?:发[布稿表](?:时间|日期|[人者]|单位|部门|机构)|来源|作者|责编|编辑|核发|审核)\s?[:：]"
+    r"|(?:点击|浏览|阅读|访问)(?:[次人]?数|量|率)?\s?[:：\d]|字[号体]\W|索\s?引\s?号|】已下载"
 )
-_TOOL = re.compile(r"打印|关闭|收藏|分享|返回|纠错|顶部|扫一扫|二维码|保护视力|已下载\W?\d*\W?次")
+#: A bar of tools has only these words.
+_TOOLS = re.compile(
+    r"(?:打印|关闭|收藏|分享|返回|纠错|保存|顶部|首页|列表|本[页文]|此页|页面|窗口|微[信博]|我要"
+    r"|二维码|保护视力色?|[大中小到至]|qq)+"
+)
 _DECORATION = re.compile(
     r"(?i)(?<![a-z])(?:icons?|ico|logo|ewm|qr|qrcode|share|print|close|btn|line|dot|bg|banner"
     r"|arrow|spacer|blank|weixin|weibo|wx|jiucuo|more|loading)(?![a-z])|/(?:_?tpl|templates?)/"
@@ -54,7 +58,8 @@ def stretch(page: Page, headline: int, files: Sequence[Attachment]) -> range:
         block = blocks[index]
         if _is_the_sites(block, usual):
             return range(headline + 1, index)
-        is_a_link = block.linked > 0.7 and index not in with_files and not _TOOL.search(block.text)
+        is_a_tool = "share" in block.box.hints or is_stock(block)
+        is_a_link = block.linked > 0.7 and index not in with_files and not is_a_tool
         links = links + 1 if is_a_link else 0
         if has_begun and links == LINK_RUN:
             return range(headline + 1, index + 1 - LINK_RUN)
@@ -67,6 +72,8 @@ def content(page: Page, within: range, files: Sequence[Attachment]) -> Content |
     blocks, headline, end = page.layout.blocks, within.start - 1, within.stop
     start, marks = _box_of(page, headline), [each.mark for each in files if each.mark]
     lines = [index for index in within if _is_content(blocks[index], start.hints)]
+    if lines and blocks[lines[0]].box.tag != "tr" and heads.is_a_byline(blocks[lines[0]]):
+        del lines[0]  # a later date is the notice's own, as a meeting's is
     embedded = [mark for mark in page.layout.marks.values() if "controls" in mark.attributes]
     pictures, marks = (
         [m for m in some if headline < m.position <= end and _is_in_the_open(m.box, start.hints)]
@@ -104,19 +111,16 @@ def _is_content(block: Block, usual: frozenset[str]) -> bool:
 
 
 def is_stock(block: Block) -> bool:
-    """Whether it is a line that each of the site's notices has, such as a byline."""
-    if block.box.tag == "tr" and not _FACT.search(block.text):
-        return block.size < 60 and _TOOL.search(block.text) is not None
-    is_short = block.size < 200 and not block.text.endswith("。")
-    return not cues.letters(block.text) or bool(
-        is_short
-        and (
-            _FACT.search(block.text)
-            or _TOOL.search(block.text)
-            or cues.phrase(block.text)
-            or (heads.is_a_byline(block) and not block.linked and block.size < 60)
-        )
-    )
+    """Whether it is a line that each of the site's notices has, such as its credits."""
+    if block.size > 200 or block.text.endswith("。"):
+        return False
+    is_a_phrase = block.box.tag != "tr" and cues.phrase(block.text)
+    return bool(_is_a_toolbar(block) or is_a_phrase or _FACT.search(block.text))
+
+
+def _is_a_toolbar(block: Block) -> bool:
+    letters = cues.letters(block.text)
+    return not letters or _TOOLS.fullmatch(letters[:60]) is not None
 
 
 def _is_a_picture(mark: Mark) -> bool:
@@ -128,4 +132,5 @@ def _is_a_picture(mark: Mark) -> bool:
 def _is_on_a_stock_line(blocks: Sequence[Block], mark: Mark) -> bool:
     """Whether a picture is an icon in a byline or a bar of tools."""
     box = mark.box
-    return 0 < box.end - box.start <= 2 and all(map(is_stock, blocks[box.start : box.end]))
+    lines = blocks[box.start : min(box.end, box.start + 3)]
+    return 0 < len(lines) <= 2 and all(is_stock(each) or heads.is_a_byline(each) for each in lines)

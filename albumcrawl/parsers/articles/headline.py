@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from math import log1p
 
-from albumcrawl.parsers.articles import cues, heads, leads
+from albumcrawl.parsers.articles import cues
 from albumcrawl.parsers.articles.layout import HEADINGS
 from albumcrawl.parsers.articles.model import Features, Model
 from albumcrawl.parsers.articles.page import Lead, Page
@@ -16,11 +16,7 @@ from albumcrawl.parsers.text import clean
 _SEPARATOR = re.compile(
     r"\s[-–—·•»/:]+\s|\s?(?:[|｜]|--+|——|::)\s?|(?<![a-z])_|_(?![a-z])|-(?![ -~])"
 )
-_DECLARED = ("title", "og", "meta", "ld")
-_TAG = re.compile(r"</?(?:br|div|p|span|font)\b[^<>]*>")
 _TITLE_NAME = re.compile(r"(?i)tit|headline|biaoti|\bbt\b")
-#: The chance from which the choice of the model is not questioned.
-SURE = 0.7
 _MAX_CANDIDATES, _MAX_LENGTH = 40, 250
 
 
@@ -38,56 +34,21 @@ class Headline:
         return self.position if self.chance > 0.5 and "tag h1" in self.features else 0
 
 
-def choose(page: Page, lead: Lead, model: Model) -> Headline:
+def ranked(page: Page, lead: Lead, model: Model) -> list[Headline]:
     found = candidates(page, lead)
     for candidate, chance in zip(found, model.chances([c.features for c in found]), strict=True):
         candidate.chance = chance
-    found.sort(key=lambda candidate: -candidate.chance)
+    return sorted(found, key=lambda candidate: -candidate.chance)
+
+
+def best(found: list[Headline]) -> Headline:
+    """The best of the ranked candidates, with the place where the page shows it."""
     if not found:
         return Headline("")
-    if row := (lead.is_row and lead.title) or _official_title(page):
-        found.sort(key=lambda candidate: -_fit_to_row(candidate, row))
-    if found[0].chance < SURE and not (row and _fit_to_row(found[0], row) > 1):
-        found[0] = _dated_instead(page, found[0], row) or found[0]
     if found[0].position < 0:  # the page may show it in other words
         shown = (other.position for other in found if other.position >= 0 and other.chance > 0.03)
         found[0].position = next(shown, -1)
     return found[0]
-
-
-def _official_title(page: Page) -> str:
-    """The headline that China's government sites must declare. It counts as a row's does."""
-    return _TAG.sub("", page.metas.get("articletitle", ""))
-
-
-def _dated_instead(page: Page, best: Headline, row: str | None) -> Headline | None:
-    """The page's one dated headline, if the best candidate is only the site's name in <title>."""
-    is_shown = best.position >= 0 and not best.features.get("is after text")
-    if is_shown or "og share" in best.features:
-        return None
-    blocks = page.layout.blocks
-    shown = {head.headline for head in heads.dated(page)}
-    own = [n for n in shown if cues.FURNITURE.isdisjoint(blocks[n].box.hints)]
-    if len(own) != 1 or leads.holds(best.text, text := blocks[own[0]].text):
-        return None
-    return Headline(text, own[0], {}, best.chance) if not row or leads.is_a_headline(text) else None
-
-
-def _fit_to_row(candidate: Headline, row: str) -> int:
-    """Ranks a candidate by the title of the row that led here.
-
-    Best is that title in the page's words, then a likely headline, then the row's own words.
-    """
-    own, given, has = cues.letters(candidate.text), cues.letters(row), candidate.features.get
-    is_the_pages = candidate.position >= 0 or any(has(f"{s} share") for s in _DECLARED)
-    is_cut = row.endswith(("..", "…"))
-    if is_the_pages and (own.startswith(given) and own != given if is_cut else own == given):
-        return 3
-    is_alike = leads.holds(candidate.text, row) and 2 * len(own) > len(given)
-    is_dated = has("date follows") and not has("is shared") and leads.is_a_headline(candidate.text)
-    if is_the_pages and candidate.chance > 0.2 and (is_alike or is_dated):
-        return 2
-    return int(bool(has("lead whole")))
 
 
 def candidates(page: Page, lead: Lead) -> list[Headline]:
@@ -95,7 +56,7 @@ def candidates(page: Page, lead: Lead) -> list[Headline]:
     declared = {
         "title": page.title,
         "og": page.metas.get("og:title") or page.metas.get("twitter:title"),
-        "meta": _official_title(page) or page.metas.get("title"),
+        "meta": page.metas.get("articletitle") or page.metas.get("title"),
         "ld": page.declared("headline"),
         "lead": lead.title,
     }

@@ -10,6 +10,8 @@ from albumcrawl.parsers.articles.layout import Block, Box
 
 #: The card of facts above an official document has at most so many lines, of so many bytes.
 CARD_LINES, CARD_LINE = 30, 400
+#: A last sentence, the issuer and the day.
+CLOSING_LINES = 4
 _INDEX_NUMBER = re.compile(r"索\s*引\s*号|(?:主题|组配)分类")
 
 
@@ -38,11 +40,11 @@ def _card(blocks: Sequence[Block], kept: Sequence[int]) -> range:
 def _rest_of_tables(
     blocks: Sequence[Block], kept: Sequence[int], around: set[Box]
 ) -> Iterator[int]:
-    """All the lines of each table of data that has most of its rows among the kept."""
+    """The lines, other than links, of each table of data that has most rows among the kept."""
     rows = set(filter(None, (_row_of(blocks[index], around) for index in kept)))
     for table, count in Counter(row.parent for row in rows).items():
         if table and 2 * count > table.rows:
-            yield from range(table.start, table.end)
+            yield from (n for n in range(table.start, table.end) if blocks[n].linked < 0.5)
 
 
 def _closing_lines(blocks: Sequence[Block], start: int, container: Box) -> Iterator[int]:
@@ -51,7 +53,7 @@ def _closing_lines(blocks: Sequence[Block], start: int, container: Box) -> Itera
     def is_plain(index: int) -> bool:
         return not (blocks[index].linked or cues.phrase(blocks[index].text))
 
-    return takewhile(is_plain, range(start, container.end))
+    return takewhile(is_plain, range(start, min(container.end, start + CLOSING_LINES)))
 
 
 def _row_of(block: Block, around: set[Box]) -> Box | None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from albumcrawl.parsers.articles.layout import Block
 from albumcrawl.parsers.articles.page import Page
@@ -30,7 +31,7 @@ def find(page: Page, title: str, headline: int, kept: Sequence[int]) -> str | No
 
 
 def _candidates(page: Page, title: str, headline: int, kept: Sequence[int]) -> Iterator[str]:
-    """In a table of facts about it, then on a line of its own, then in its headline."""
+    """In a table of facts about it, then on lines of its own, then in its headline."""
     blocks = page.layout.blocks
     first = kept[0] if kept else max(0, headline)
     top = headline if 0 <= headline < first else first
@@ -40,9 +41,12 @@ def _candidates(page: Page, title: str, headline: int, kept: Sequence[int]) -> I
     if "号" not in title and not any("号" in block.text for block in around):
         return
     yield from _LABELLED.findall("\n".join(b.spaced for b in around if b.linked < 0.5))
-    for block in [*opening, *blocks[max(0, top - 2) : top]]:
-        if block.linked < 0.5 and block.size < 300 and (match := _ALONE.fullmatch(block.text)):
-            yield match[1]
+    lines = [b.text for b in [*blocks[max(0, top - 2) : top], *opening] if b.linked < 0.5]
+    for line, following in pairwise([*lines, ""]):
+        is_an_issuer = line.endswith(("令", "公告", "通告")) and "关于" not in line
+        for text in [f"{line}{following}"] * is_an_issuer + [line]:
+            if len(text) < 100 and (match := _ALONE.fullmatch(text)):
+                yield match[1]
     if match := _IN_TITLE.search(title):
         yield match[1] or match[2]
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from albumcrawl.parsers.articles import body, dates, headline, verdict
+from albumcrawl.parsers.articles import body, dates, headline, official, verdict
 from albumcrawl.parsers.articles.layout import Mark
 from albumcrawl.parsers.articles.model import Features, Models
 from albumcrawl.parsers.articles.page import Lead, Page
@@ -22,7 +22,7 @@ class Reading(NamedTuple):
 
 
 def read(page: Page, lead: Lead, now: datetime, models: Models) -> Reading:
-    title = headline.choose(page, lead, models.title)
+    title = headline.best(official.reranked(page, lead, headline.ranked(page, lead, models.title)))
     text = body.choose(page, title, models)
     if not text.kept:
         return Reading(title, text, None, {})

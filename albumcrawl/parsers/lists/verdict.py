@@ -19,12 +19,14 @@ RIVALS, RIVAL_SHARE = 3, 0.45
 SUMMARY = 700
 #: Dates, headlines and a pager are signs of a list. Under `FEW` rows, it takes two of them.
 FEW, MANY = 3, 5
+#: An introduction stands within so many lines of its list.
+NEAR = 6
 _LINKED_HEADING = ":is(h1, h2, h3, h4, h5, h6) > a, a :is(h1, h2, h3, h4, h5, h6)"
 _INDEX_FILE = re.compile(r"(?:/(?:index|default|list))?\.\w{3,5}$|/$")
 
 
 def is_plainly_an_article(page: Page) -> bool:
-    """Whether the page has one long text, or its title and one date above a text.
+    """Whether the page has one text that is long, has no links near it, or is dated and titled.
 
     It is a quick look that spares most articles the search for rows.
     """
@@ -32,12 +34,13 @@ def is_plainly_an_article(page: Page) -> bool:
     core, *others = list(page.densest) or [page.layout.root]
     if any(box.path == core.path for box in others):  # one of several posts or summaries
         return False
-    own = blocks[core.start : core.end]
-    if sum(block.linked > 0.7 and block.size >= HEADLINE_BYTES for block in own) > len(own) / 8:
+    prose = sum(block.prose for block in blocks[core.start : core.end])
+    near = blocks[max(0, core.start - NEAR) : core.end + NEAR]
+    links = sum(block.linked > 0.5 and block.size > 12 for block in near)
+    if prose <= CAPTION:
         return False
-    prose = sum(block.prose for block in own)
-    if not CAPTION < prose <= INTRODUCTION:
-        return prose > INTRODUCTION
+    if not links or prose > INTRODUCTION + SUMMARY * links:
+        return True
     alike = Counter(block.box.path for block in blocks if block.is_dated)
     return _declares_a_story(page) or any(
         heads.is_the_title(page, blocks[head.headline])

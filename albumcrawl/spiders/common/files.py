@@ -14,6 +14,7 @@ from albumcrawl.utils.files import replacing
 
 #: The most characters that one article holds of its files, so that MongoDB can hold it.
 MAX_TEXT = 2_000_000
+MAX_DOCUMENT_BYTES = 15 * 2**20
 ONLY_IN_FILES = "the article is full, so its text is only in the collection `files`"
 _FACTS = ("path", "size", "sha256", "text", "reason")
 
@@ -130,6 +131,9 @@ def _refill(records: Records, key: str) -> bool:
             break
         listed = {"_id": key, "attachments": {"$size": len(old)}}
         listed["attachments.url"] = {"$all": [each["url"] for each in old]}
-        records.update(Article.collection, [(listed, {"$set": {"attachments": new}})])
+        room = MAX_DOCUMENT_BYTES - len(repr(new).encode()) + len(repr(old).encode())
+        listed["$expr"] = {"$lt": [{"$bsonSize": "$$ROOT"}, room]}
+        if not records.update(Article.collection, [(listed, {"$set": {"attachments": new}})]):
+            break
         has_changed = True
     return has_changed

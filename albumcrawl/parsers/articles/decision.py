@@ -1,4 +1,4 @@
-"""Decides when a page that the models refuse or misread is a bare notice all the same."""
+"""Decides whether a page is an article: by the models, or as a notice that they cannot read."""
 
 import re
 from collections.abc import Sequence
@@ -37,13 +37,15 @@ def read(
     is_dated = byline is not None
     is_vouched = lead.is_row and at >= 0 and leads.holds(blocks[at].text, lead.title)
     if is_ample:
-        return found if is_vouched or (lead.is_row and is_dated) else None
+        has_credits = byline is not None and bare.is_stock(blocks[byline])
+        return found if is_vouched or has_credits or (lead.is_row and is_dated) else None
     at = at if is_vouched or is_dated or not lead.is_row else -1
     if is_accepted and not (is_vouched or is_dated):
         return found
     stretch = bare.stretch(page, at, files)
     own = bare.content(page, stretch, files) if lead.is_row or at >= 0 else None
-    if is_accepted and not _is_misread(page, kept, stretch, own):
+    has_only_their_text = is_vouched and not own and any(blocks[index].prose for index in kept)
+    if (is_accepted or has_only_their_text) and not _is_misread(page, kept, stretch, own):
         return found
     if not (own and (is_vouched or _stands_by_itself(page, lead, at, is_dated, own))):
         return None
@@ -57,7 +59,8 @@ def read(
 def _is_misread(page: Page, kept: Sequence[int], stretch: range, own: bare.Content | None) -> bool:
     """Whether the models took the site's lines for the text, or only scraps of a table."""
     blocks = page.layout.blocks
-    if all(bare.is_stock(blocks[index]) for index in kept) or kept[-1] < stretch.start - 1:
+    is_stock = all(bare.is_stock(blocks[n]) or heads.is_a_byline(blocks[n]) for n in kept)
+    if is_stock or kept[-1] < stretch.start - 1:
         return True
     if any(index in stretch for index in kept):
         return bool(own and own.has_a_table and 2 * len(kept) < len(own.lines))
