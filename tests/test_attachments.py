@@ -72,6 +72,7 @@ def test_a_bad_file_costs_only_its_own_text(project, web, tmp_path):
             Reply(framed("出错了", "文件不存在"), content_type="application/pdf"),
             "page",
         ),
+        "hotlink.doc": (Reply(b"GIF89a" + bytes(99)), "in the file's place"),
         "gone.pdf": (Reply(status=404), "404"),
         "huge.zip": (Reply(iter([b"PK"]), headers={"Content-Length": 2**30}), "too large"),
         "private.pdf": (Reply(pdf("字")), "robots.txt"),

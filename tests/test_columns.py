@@ -1,5 +1,6 @@
 """`scrapy crawl site` on start pages that are lists."""
 
+import re
 from datetime import timedelta
 
 from tests.web import Reply, government
@@ -72,6 +73,30 @@ def test_paging_stops_at_since_at_pages_and_at_nothing_new_but_no_row_is_lost(pr
         n.url for n in column.notices[:4]
     ]
     assert titles(project) == titles_of(column.notices)
+
+
+def test_a_pager_that_always_says_next_ends_but_a_page_that_was_down_loses_no_row(project, web):
+    down = [2]
+
+    def with_a_bare_pager(hit):
+        for column in columns:
+            for number in (n for n in range(5) if hit.path == column.page_path(n)):
+                if number * 3 >= len(column.notices) or (number in down and column.name == "b"):
+                    return Reply(framed("公告", ""), 404 if column.name == "a" else 200)
+                pager = f"<div class='page'><a href='{column.page_path(number + 1)}'>下一页</a>"
+                return Reply(re.sub("<div class='page'>.*?(?=</div>)", pager, column.page(number)))
+        return None
+
+    columns = [Column(web, name, 12, rows=3) for name in "ab"]
+    web.faults.append(with_a_bare_pager)
+    start = ",".join(column.url for column in columns)
+    project.crawl("site", start=start, depth=1)
+    assert project.count("articles") == 12 + 6
+    down.clear()
+    web.hits.clear()
+    project.crawl("site", start=start, depth=1)
+    assert project.count("articles") == 24
+    assert set(columns[0].pages_fetched(web)) == {0}
 
 
 def test_a_list_is_no_article_and_only_a_named_ones_pager_is_free(project, web):

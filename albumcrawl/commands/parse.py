@@ -20,7 +20,6 @@ from albumcrawl.args import SEEDLESS
 from albumcrawl.errors import Fatal, PageEnd
 from albumcrawl.links import Links, Refill
 from albumcrawl.spider import FrontierSpider
-from albumcrawl.spiders.site import summary
 from albumcrawl.utils import wording
 
 #: Stands for the address where a site file is given in its place.
@@ -56,6 +55,8 @@ class Command(parse.Command):
 
     def print_results(self, opts: argparse.Namespace) -> None:
         """A list is shown as a row a line, and then its next page."""
+        from albumcrawl.spiders.site import summary
+
         items, requests = (chain(*found.values()) for found in (self.items, self.requests))
         shown = list(summary.of_trial(items, requests)) if opts.spider == "site" else []
         if shown and not opts.verbose:
@@ -104,6 +105,7 @@ class Command(parse.Command):
         """What a callback gives, with `Links` as requests, and a line if it ends the page."""
         from albumcrawl.engine.pages.links import as_requests
         from albumcrawl.engine.process.policy import Policy
+        from albumcrawl.spiders.site import summary
 
         spider, count = callback.__self__, 0
         try:

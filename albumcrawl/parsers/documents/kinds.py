@@ -8,6 +8,8 @@ from albumcrawl.parsers import sniff
 _OFFICE_MARKUP = re.compile(rb"(?i)schemas[-.]microsoft[-.]com[:/]office|^MIME-Version|^\{\\rtf")
 _OFFICE_TYPE = re.compile(r"(?i)excel|msword|officedocument")
 _CONTAINERS = (b"PK", b"Rar!", b"\xd0\xcf")
+_PICTURES = (b"GIF8", b"\x89PNG", b"\xff\xd8\xff")
+_DOCUMENTS = ("pdf", "doc", "docx", "xls", "xlsx")
 _PLAIN_TEXT = ("txt", "csv")
 #: How a kind of file starts, and the name of a part that it holds.
 _SIGNS = (
@@ -37,9 +39,10 @@ def _is_office_markup(body: bytes, content_type: str) -> bool:
 
 
 def is_a_file(body: bytes, content_type: str, extension: str | None) -> bool:
-    """False for nothing at all, and for a web page or a message in the place of a file."""
-    kind = sniff.kind(body)
-    if kind == "binary" or is_a_pdf(body):
+    """False if it is empty, or is a web page, a message or a picture in a document's place."""
+    if body.startswith(_PICTURES):  # such as one that forbids links from other sites
+        return extension not in _DOCUMENTS
+    if sniff.kind(body) == "binary" or is_a_pdf(body):
         return True
     if extension in _PLAIN_TEXT:
         return bool(body.strip()) and not body.lstrip().startswith(b"<")

@@ -20,6 +20,8 @@ class Listing(NamedTuple):
     pages: frozenset[str]
     #: Names where on the page its rows stand. That is the same on all its pages.
     place: int
+    #: Whether the pager's numbers show that `next` exists.
+    is_counted: bool = False
 
 
 class Earlier(NamedTuple):
@@ -50,4 +52,5 @@ def parse(page: Page, now: datetime, earlier: Earlier = Earlier()) -> Listing | 
     read = rows.read(main.group, now, earlier.last_date)
     if not (read and (known or verdict.is_a_list(page, candidates, read))):
         return None
-    return Listing(read, pager.next, pager.has_more, pager.pages, groups.place(main.group))
+    place = groups.place(main.group)
+    return Listing(read, pager.next, pager.has_more, pager.pages, place, pager.is_counted)

@@ -37,6 +37,8 @@ class Pager(NamedTuple):
     pages: frozenset[str] = frozenset()
     #: An element of it, to tell where it stands.
     node: LexborNode | None = None
+    #: Whether its numbers show a later page. A mere "next" may stand on the last page too.
+    is_counted: bool = False
 
 
 class _Control(NamedTuple):
@@ -75,6 +77,7 @@ def read(page: Page, number: int = 1) -> Pager:
         bool(following) or (current < count if count else is_live),
         frozenset(filter(None, [following, *pages])),
         anchor.node,
+        is_counted=count > current,
     )
 
 
@@ -84,7 +87,7 @@ def _by_script(page: Page, number: int) -> Pager:
         return Pager()
     following = page.resolve(found.next)
     pages = frozenset([following] if following else ())
-    return Pager(following, found.has_more, pages, nodes[found.script])
+    return Pager(following, found.has_more, pages, nodes[found.script], is_counted=True)
 
 
 def _controls(page: Page) -> Iterator[_Control]:

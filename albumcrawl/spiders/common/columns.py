@@ -53,12 +53,17 @@ class Walk(NamedTuple):
     #: The site that the first page is on.
     site: str
     since: datetime
+    #: When the last whole walk ended, if this one may rely on it, and the `pages` of its record.
+    known_until: datetime | None = None
+    known_pages: int = 0
     pages_read: int = 0
     rows_left_out: int = 0
     place: int | None = None
     last_date: datetime | None = None
     #: Short digests of the last page's rows.
     last_rows: Sequence[str] = ()
+    #: Whether that page's pager showed by its numbers that there is another.
+    has_more: bool = True
 
     @property
     def earlier(self) -> Earlier:
@@ -69,6 +74,7 @@ class Walk(NamedTuple):
         return self._replace(
             pages_read=self.pages_read + 1,
             rows_left_out=self.rows_left_out + left_out,
+            has_more=listing.is_counted,
             place=listing.place,
             last_date=dates[-1] if dates else None,
             last_rows=list(map(_short_name, listing.rows)),

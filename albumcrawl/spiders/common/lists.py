@@ -2,20 +2,19 @@
 
 import asyncio
 from abc import abstractmethod
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from scrapy.http import Response
 
-from albumcrawl.errors import NoItem
-from albumcrawl.items import Record
+from albumcrawl.errors import Gone, NoItem
 from albumcrawl.links import Links
 from albumcrawl.parsers import articles, lists
 from albumcrawl.parsers.articles.items import Article
 from albumcrawl.parsers.articles.page import Lead
 from albumcrawl.spider import Document
 from albumcrawl.spiders.common import columns
-from albumcrawl.spiders.common.attached import AttachmentsSpider
+from albumcrawl.spiders.common.attached import AttachmentsSpider, Values
 from albumcrawl.spiders.common.columns import End, Walk
 from albumcrawl.spiders.common.entries import Entry
 from albumcrawl.spiders.common.news import page_of
@@ -36,23 +35,40 @@ class ListSpider(AttachmentsSpider):
         """Whether a row gets its entry, but its page is not to be fetched."""
         return False
 
-    def parse_list(self, response: Response, **walk: Any) -> AsyncIterator[Record | Links]:
-        """A list's later page."""
-        so_far = Walk(**walk)
-        listing = lists.parse(page_of(response), responses.served_at(response), so_far.earlier)
-        if not listing:
-            raise NoItem("a list's page with no rows")
-        return self.read_list(listing, so_far)
+    async def begin(self, listing: lists.Listing, walk: Walk) -> Values:
+        """Read a list's first page."""
+        has_records = hasattr(self, "records")  # `scrapy parse` has no database
+        if has_records and (earlier := await asyncio.to_thread(self.last_whole_walk, walk)):
+            walk = walk._replace(known_until=earlier["last_seen"], known_pages=earlier["pages"])
+        async for value in self._read(listing, walk):
+            yield value
 
-    async def read_list(self, listing: lists.Listing, walk: Walk) -> AsyncIterator[Record | Links]:
+    async def parse_list(self, response: Response, **so_far: Any) -> Values:
+        """Read a later page. One that is missing or empty may only be past the list's end."""
+        walk, now, is_missing = (
+            Walk(**so_far),
+            responses.served_at(response),
+            response.status >= 400,
+        )
+        if listing := not is_missing and lists.parse(page_of(response), now, walk.earlier):
+            async for value in self._read(listing, walk):
+                yield value
+            return
+        if not walk.has_more:  # it is stored if the page stays so, and later passes still ask again
+            yield walk.record(self.crawl_id, End.LAST_PAGE, 0)
+        raise (
+            Gone(f"HTTP {response.status}") if is_missing else NoItem("a list's page with no rows")
+        )
+
+    async def _read(self, listing: lists.Listing, walk: Walk) -> Values:
         """A page's entries and what they lead to; then its next page, or the end of the walk."""
         rows = [r for r in walk.own_rows(listing) if not columns.is_older(r.published, walk.since)]
         entries = list(map(walk.entry, rows))
         end = columns.end_of(walk, listing, self.args.pages)
         reach = self.args.pages if end is End.PAGES else 0
         may_stop = end in (None, End.PAGES) and columns.is_newest_first(listing.rows)
-        if may_stop and (earlier := await asyncio.to_thread(self._walk_that_saw, walk, entries)):
-            end, reach = End.NOTHING_NEW, earlier["pages"]
+        if may_stop and await self._is_nothing_new(entries, walk):
+            end, reach = End.NOTHING_NEW, walk.known_pages
         for entry in entries:
             yield entry
         taken = [row for row in rows if not self.is_left_out(row, walk)]
@@ -67,16 +83,15 @@ class ListSpider(AttachmentsSpider):
                 [listing.next or ""],
                 self.parse_list,
                 cb_kwargs=walk._asdict(),
-                meta={"distance": 0},
+                meta={"distance": 0, "handle_httpstatus_list": [404, 410]},
                 priority=PAGE_PRIORITY,
             )
 
-    def _walk_that_saw(self, walk: Walk, entries: Sequence[Entry]) -> Document | None:
-        """The last whole walk, if these entries were all there by then."""
-        if not hasattr(self, "records") or not (earlier := self.last_whole_walk(walk)):
-            return None
-        return (
-            earlier if columns.were_all_seen(self.records, entries, earlier["last_seen"]) else None
+    async def _is_nothing_new(self, entries: Sequence[Entry], walk: Walk) -> bool:
+        if not walk.known_until:
+            return False
+        return await asyncio.to_thread(
+            columns.were_all_seen, self.records, entries, walk.known_until
         )
 
     def last_whole_walk(self, walk: Walk) -> Document | None:

@@ -137,7 +137,7 @@ class Site(ListSpider):
         self, url: str, page: Page, listing: lists.Listing, here: Place
     ) -> Values:
         walk = Walk(url, page.title or None, here.site, self.args.earliest)
-        async for value in self.read_list(listing, walk):
+        async for value in self.begin(listing, walk):
             yield value
         own = listing.pages | {row.url for row in listing.rows}
         for link in self._links(self._onward(self._leads(page, here), page, here, own), here):
