@@ -195,7 +195,9 @@ def test_after_a_kill_only_the_parents_of_kept_requests_are_fetched_again(
 ):
     fresh(SHARING, CONCURRENT_REQUESTS=2)
     run = project.start_crawl("plain")
-    wait_for(lambda: project.count("plain") >= 12)
+    wait_for(lambda: project.count("plain") >= 8)
+    stored = project.count("plain")
+    wait_for(lambda: project.count("plain") > stored)  # so the batch before is acknowledged too
     stop_at(run, web, 0)
     web.hits.clear()
     project.crawl("plain")
