@@ -25,6 +25,7 @@ from albumcrawl.engine.storage.sources import SILENT_PASSES
 from albumcrawl.errors import Fatal
 from albumcrawl.items import digest
 from albumcrawl.output import notify
+from albumcrawl.utils import wording
 
 logger = logging.getLogger(__name__)
 #: A host's trouble gets a message once it has outlasted this many pauses.
@@ -167,8 +168,7 @@ class Alerts:
         return bool(self._crawl.store.update("alerts", [change], upsert=is_open))
 
     def _send(self, news: str, lines: list[str]) -> bool:
-        more = [f"And {len(lines) - MAX_LINES} more."] * (len(lines) > MAX_LINES)
-        title, body = f"{self.crawl_id}: {news}", "\n".join([*lines[:MAX_LINES], *more])
+        title, body = f"{self.crawl_id}: {news}", "\n".join(wording.at_most(lines, MAX_LINES))
         is_sent = notify.send(self._crawl.config.ALERT_URL or "", title, body, news == "recovered")
         if not is_sent:
             logger.warning("An alert could not be sent to ALERT_URL. The next pass tries again.")

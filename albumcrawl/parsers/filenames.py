@@ -6,10 +6,11 @@ from urllib.parse import unquote
 _DOCUMENTS = "pdf|docx?|xlsx?|xlsm|pptx?|wps|et|dps|ofd|ceb|caj|rtf|od[tsp]|zip|rar|7z"
 #: Links to these are attachments only if their text is a file's name too.
 _OTHERS = "txt|csv|jpe?g|png|tiff?|dwg|mp[34]"
+EXTENSIONS = f"{_DOCUMENTS}|{_OTHERS}"
 #: The end of the path, or of a value in the query.
 _IN_ADDRESS = re.compile(rf"(?i)\.(?:{_DOCUMENTS})(?:$|[?&;])")
 _IN_NAME = re.compile(
-    rf"(?i)\S\.({_DOCUMENTS}|{_OTHERS})[】\]》)）]?\s*(?:[(（\[][^()（）]{{1,20}}[)）\]])?$"
+    rf"(?i)\S\.({EXTENSIONS})[】\]》)）]?\s*(?:[(（\[][^()（）]{{1,20}}[)）\]])?$"
 )
 _DOWNLOAD = re.compile(r"(?i)down(?:load|file)|attach|getfile|file_?id")
 _WEB_PAGE = re.compile(r"(?i)\.[a-z]?html?$|/$|/(?:blob|wiki)/")

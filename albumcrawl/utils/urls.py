@@ -151,6 +151,11 @@ def registered_domain(host: str) -> str:
     return host if parts.ipv4 or ":" in host else ".".join(host.split(".")[-2:])
 
 
+def is_same_site(url: str, other: str) -> bool:
+    """Whether two addresses have one registered domain."""
+    return registered_domain(hostname(url)) == registered_domain(hostname(other))
+
+
 @lru_cache(maxsize=4096)
 def is_private(host: str) -> bool:
     """Whether an address, or a name by its spelling alone, is off the public internet."""

@@ -1,7 +1,7 @@
 """Numbers, times and text as the commands print them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 
 def printable(text: str) -> str:
@@ -25,6 +25,12 @@ def rate(pages_a_second: float) -> str:
 def counts(numbers: Mapping[str, int]) -> str:
     """`20 albums, 3 rankings`, leaving out the zeros."""
     return ", ".join(f"{number:,} {name}" for name, number in numbers.items() if number)
+
+
+def at_most(lines: Sequence[str], most: int, where: str = "") -> list[str]:
+    """The first lines, and one that counts the rest and says `where` they are."""
+    rest = len(lines) - most
+    return [*lines[:most], f"And {rest:,} more. {where}".rstrip()] if rest > 0 else list(lines)
 
 
 def pending(pages: int) -> str:

@@ -75,8 +75,7 @@ class Collector:
 
     def _may_lead_to_private(self, parent: Page, link: Page) -> bool:
         """Whether a private page's link may be private too. If we browse, only within its site."""
-        sites = {urls.registered_domain(urls.hostname(page.url)) for page in (parent, link)}
-        return len(sites) == 1 or not self._policy.browses
+        return urls.is_same_site(parent.url, link.url) or not self._policy.browses
 
     def add_redirect(self, visit: Visit, request: Request) -> None:
         """Make a redirect's target a page of its own, to be paced and fenced like any other."""

@@ -19,10 +19,7 @@ MAX_FILES, MAX_NAME = 500, 200
 #: A file that is linked more lines than this above the headline is the site's.
 LINES_ABOVE = 12
 #: A quick look at a link's markup, since most links need no closer one.
-_MAY_BE_A_FILE = re.compile(
-    r"(?i)\.(?:pdf|doc|xls|ppt|wps|et\b|dps|ofd|ceb|caj|rtf|od[tsp]|zip|rar|7z|txt|csv|jp|png|tif"
-    r"|dwg|mp[34])|附件"
-)
+_MAY_BE_A_FILE = re.compile(rf"(?i)\.(?:{filenames.EXTENSIONS})|附件")
 _VIEWERS = "iframe[src], embed[src], object[data], [pdfsrc]"
 _QUOTED_PDF = re.compile(r"""(?i)["']([^"'\s<>]{1,1000}\.pdf)["']""")
 _WRITTEN_LINK = re.compile(r"(?is)<a\s[^<>]{1,1000}>.{1,300}?</a>")

@@ -30,6 +30,8 @@ _NAME_WORD = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}(?![a-z])")
 _WORD = re.compile(r"[一-鿿]{1,2}|[^\W\d_一-鿿]+|[©:：|@$¥￥€£»>→]")
 _NOT_LETTERS = re.compile(r"[\W_]+")
 
+#: The class names of an element that holds a headline.
+TITLE_NAME = re.compile(r"(?i)tit|headline|biaoti|\bbt\b")
 #: The line that links to the article before or after this one.
 NEIGHBOUR = re.compile(r"\W*[上下前后]一[篇条则]")
 _OPENING = re.compile(

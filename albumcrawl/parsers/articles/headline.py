@@ -16,7 +16,6 @@ from albumcrawl.parsers.text import clean
 _SEPARATOR = re.compile(
     r"\s[-–—·•»/:]+\s|\s?(?:[|｜]|--+|——|::)\s?|(?<![a-z])_|_(?![a-z])|-(?![ -~])"
 )
-_TITLE_NAME = re.compile(r"(?i)tit|headline|biaoti|\bbt\b")
 _MAX_CANDIDATES, _MAX_LENGTH = 40, 250
 
 
@@ -146,7 +145,7 @@ def _shown(page: Page, known: str) -> Iterator[tuple[str, Headline]]:
             continue
         if not (key := cues.letters(block.text)):
             continue
-        is_named = is_near and bool(_TITLE_NAME.search(f"{block.box.names} {block.names}"))
+        is_named = is_near and bool(cues.TITLE_NAME.search(f"{block.box.names} {block.names}"))
         is_close = -4 <= index - first < 0 and not block.linked
         is_known = len(key) > 1 and key in known
         if not (tag == "h1" or is_known or is_named or is_close or (is_near and tag in HEADINGS)):

@@ -14,7 +14,6 @@ from albumcrawl.parsers.articles.page import Page
 BYLINE_LINES = 5
 #: In bytes. A section's name is shorter.
 LONG_HEADLINE = 30
-_NAMED = re.compile(r"(?i)tit|headline|biaoti|\bbt\b")
 _LABEL = re.compile(r"(?:时间|日期|来源)\s?[:：]")
 _OF_THE_SITE = re.compile(r"今天是|今日|当前|农历|^[^:：]*星期|©|[Cc]opyright|版权|最后更新")
 
@@ -59,6 +58,8 @@ def _is_a_headline(page: Page, block: Block, has_credits: bool) -> bool:
         return False
     if _LABEL.search(block.text) or block.text.endswith("。") or cues.phrase(block.text):
         return False
-    is_marked = block.box.tag in HEADINGS or _NAMED.search(f"{block.box.names} {block.names}")
+    is_marked = block.box.tag in HEADINGS or cues.TITLE_NAME.search(
+        f"{block.box.names} {block.names}"
+    )
     is_in_title = letters in cues.letters(page.title)
     return bool(is_marked) + is_in_title + (block.size > 15) + has_credits >= 2

@@ -9,6 +9,7 @@ from albumcrawl.parsers.articles.page import Page
 
 #: A number that stands on a line of its own is the notice's within so many lines of its headline.
 OPENING_LINES = 12
+# These are slow to compile, so that waits until a page needs them.
 _YEAR = r"[〔\[［【(（﹝〖<]\s?(?:19|20)\d\d\s?[〕\]］】)）﹞〗>]"
 _ISSUER = r"[一-鿿][一-鿿A-Za-z0-9·]{0,14}(?:[(（][一-鿿]{1,4}[)）][一-鿿]{0,3})?"
 _SERIAL = r"[\d一二三四五六七八九十百零〇]{1,8}\s?号"
@@ -18,10 +19,10 @@ _NUMBER = (
     rf"|\d{{4}}\s?年\s?第\s?{_SERIAL})"
 )
 _LABEL = r"(?:发\s?文\s?[字文编]|发布文|(?<![一-鿿])(?:发文|文件[编字文]?|公文文?|文|字))\s*号"
-_LABELLED = re.compile(rf"{_LABEL}[\s:：】\]]*({_NUMBER}|第\s?{_SERIAL})")
-_ALONE = re.compile(rf"[(（]?({_NUMBER})[)）]?(?:\s+签发人.*|\s+[A-Z]{{2,}}[\w-]+|\s+[\d年月日]+)?")
+_LABELLED = rf"{_LABEL}[\s:：】\]]*({_NUMBER}|第\s?{_SERIAL})"
+_ALONE = rf"[(（]?({_NUMBER})[)）]?(?:\s+签发人.*|\s+[A-Z]{{2,}}[\w-]+|\s+[\d年月日]+)?"
 #: One that follows 》 belongs to the document that is named there.
-_IN_TITLE = re.compile(rf"(?<!》)(?<!》 )[(（\s]({_NUMBER})[)）]?$|^({_NUMBER})(?:$|[\s:：(（—-])")
+_IN_TITLE = rf"(?<!》)(?<!》 )[(（\s]({_NUMBER})[)）]?$|^({_NUMBER})(?:$|[\s:：(（—-])"
 
 
 def find(page: Page, title: str, headline: int, kept: Sequence[int]) -> str | None:
@@ -40,14 +41,14 @@ def _candidates(page: Page, title: str, headline: int, kept: Sequence[int]) -> I
     around = [*blocks[max(0, top - 30) : top], *opening, *blocks[max(kept, default=top) + 1 :][:30]]
     if "号" not in title and not any("号" in block.text for block in around):
         return
-    yield from _LABELLED.findall("\n".join(b.spaced for b in around if b.linked < 0.5))
+    yield from re.findall(_LABELLED, "\n".join(b.spaced for b in around if b.linked < 0.5))
     lines = [b.text for b in [*blocks[max(0, top - 2) : top], *opening] if b.linked < 0.5]
     for line, following in pairwise([*lines, ""]):
         is_an_issuer = line.endswith(("令", "公告", "通告")) and "关于" not in line
         for text in [f"{line}{following}"] * is_an_issuer + [line]:
-            if len(text) < 100 and (match := _ALONE.fullmatch(text)):
+            if len(text) < 100 and (match := re.fullmatch(_ALONE, text)):
                 yield match[1]
-    if match := _IN_TITLE.search(title):
+    if match := re.search(_IN_TITLE, title):
         yield match[1] or match[2]
 
 

@@ -29,7 +29,7 @@ class Lead(NamedTuple):
     published: datetime | None = None
     #: The <title> of the page that had the link. What the two titles share is the site's.
     came_from: str | None = None
-    #: Whether it is a row of a list that the user named, and so vouches for its page.
+    #: Whether it is a row of a list, and so vouches for its page.
     is_row: bool = False
 
 

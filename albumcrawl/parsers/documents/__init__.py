@@ -49,11 +49,9 @@ def _joined(lines: Iterable[str]) -> str:
 def _lines(body: bytes, extension: str) -> Iterator[str]:
     if kinds.is_a_pdf(body):
         return _of_pdf(body)
-    return (
-        _of_markup(body)
-        if body.lstrip(b"\xef\xbb\xbf \r\n\t")[:1] == b"<"
-        else _of_office(body, extension)
-    )
+    if body.lstrip(b"\xef\xbb\xbf \r\n\t").startswith(b"<"):
+        return _of_markup(body)
+    return _of_office(body, extension)
 
 
 def _of_pdf(body: bytes) -> Iterator[str]:
@@ -83,9 +81,8 @@ def _unwrapped(lines: list[str]) -> list[str]:
 def _of_office(body: bytes, extension: str) -> Iterator[str]:
     import anydoc
 
-    if (
-        kind := anydoc.format_from_bytes(body) or anydoc.format_from_extension(extension)
-    ) not in _READ:
+    kind = anydoc.format_from_bytes(body) or anydoc.format_from_extension(extension)
+    if kind not in _READ:
         raise Unreadable("the text of this kind of file is not read")
     try:
         yield from _of_blocks(anydoc.to_document(body, kind).blocks)

@@ -75,9 +75,8 @@ def _across(boxes: list[Branch]) -> Iterator[list[Branch]]:
         inner = box
         while len(inner.children) == 1 and inner.node.tag not in ("ul", "ol", "dl", "tbody"):
             inner = inner.children[0]
-        if (rows := [each for each in inner.children if each.may_be_a_row]) and not _is_named(
-            box, inner
-        ):
+        rows = [each for each in inner.children if each.may_be_a_row]
+        if rows and not _is_named(box, inner):
             alike[box.node.attributes.get("class"), rows[0].path].append(rows)
     for parts in alike.values():
         if len(parts) > 1 and len({link.url for row in parts[0] for link in row.links}) > 2:

@@ -22,7 +22,7 @@ _NAMED_NEXT = re.compile(r"(?i)next|xiayiye")
 _NAMED_PAGER = re.compile(r"(?i)pag(?:e|in)|fenye|fanye")
 _IS_CURRENT = re.compile(r"(?i)active|cur|\bon\b|this|select|here|hover|now")
 _IS_OFF = re.compile(r"(?i)disabled|unclick")
-_CONTROLS = "a, button, input[onclick], [onclick]:not(a, button, input), link[rel~=next i]"
+_CONTROLS = "a, button, [onclick]:not(a, button), link[rel~=next i]"
 _COUNT = re.compile(
     r"(?<![\d/])(?P<current>\d{1,5})\s*页?\s*/\s*共?\s*(?P<of>\d{1,5})(?![\d/])"
     r"|共\s*(?P<all>\d{1,5})\s*页"
@@ -185,4 +185,4 @@ def _leads_on(page: Page, control: _Control) -> bool:
     """A list never goes on at another site."""
     if not control.url or control.url == page.url or _is_off(control):
         return False
-    return len({urls.registered_domain(urls.hostname(u)) for u in (page.url, control.url)}) == 1
+    return urls.is_same_site(page.url, control.url)

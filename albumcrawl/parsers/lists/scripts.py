@@ -67,7 +67,7 @@ _MAY_PAGE = re.compile(r"[Pp]age|<nextgroup>")
 
 def read(scripts: Sequence[str], url: str, number: int) -> Found | None:
     """What the scripts of a walk's `number`th page say of later ones. None if none is a pager."""
-    texts = {number: text for number, text in enumerate(scripts) if _MAY_PAGE.search(text)}
+    texts = {index: text for index, text in enumerate(scripts) if _MAY_PAGE.search(text)}
     for family in _FAMILIES:
         found = [_search(pattern, texts) for pattern in family.patterns]
         if len(matches := list(filter(None, found))) == len(found):
@@ -82,8 +82,8 @@ def read(scripts: Sequence[str], url: str, number: int) -> Found | None:
 
 
 def _search(pattern: str, texts: Mapping[int, str]) -> tuple[int, re.Match[str]] | None:
-    matches = ((number, re.search(pattern, text)) for number, text in texts.items())
-    return next(((number, match) for number, match in matches if match), None)
+    matches = ((index, re.search(pattern, text)) for index, text in texts.items())
+    return next(((index, match) for index, match in matches if match), None)
 
 
 def _following(family: Family, values: dict[str, str], url: str, number: int) -> str | None:

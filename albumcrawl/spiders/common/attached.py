@@ -6,7 +6,7 @@ other. Scrapy's FilesPipeline would hold its article in memory until all its fil
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -23,7 +23,7 @@ from albumcrawl.parsers.articles.items import Article
 from albumcrawl.parsers.documents import kinds
 from albumcrawl.spider import Document
 from albumcrawl.spiders.common import files
-from albumcrawl.spiders.common.news import NO_MATCH, NewsSpider, NoMatch
+from albumcrawl.spiders.common.news import NO_MATCH, NewsSpider, NoMatch, Values
 from albumcrawl.spiders.common.readers import Readers
 from albumcrawl.utils import grams, responses
 
@@ -35,7 +35,6 @@ logger = logging.getLogger(__name__)
 FILE_PRIORITY = 90
 MAX_FILE_BYTES, MAX_FILE_SECONDS = 50 * 2**20, 300
 NO_FILE = "a web page or a message in the file's place"
-Values = AsyncIterator[Record | Links]
 
 
 class AttachmentsSpider(NewsSpider):

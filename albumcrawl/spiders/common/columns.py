@@ -63,7 +63,7 @@ class Walk(NamedTuple):
     #: Short digests of the last page's rows.
     last_rows: Sequence[str] = ()
     #: Whether that page's pager showed by its numbers that there is another.
-    has_more: bool = True
+    is_counted: bool = True
 
     @property
     def earlier(self) -> Earlier:
@@ -74,7 +74,7 @@ class Walk(NamedTuple):
         return self._replace(
             pages_read=self.pages_read + 1,
             rows_left_out=self.rows_left_out + left_out,
-            has_more=listing.is_counted,
+            is_counted=listing.is_counted,
             place=listing.place,
             last_date=dates[-1] if dates else None,
             last_rows=list(map(_short_name, listing.rows)),
@@ -122,9 +122,8 @@ def is_older(published: datetime | None, since: datetime) -> bool:
     return published + timedelta(days=1) <= since if is_a_day else published < since
 
 
-def end_of(walk: Walk, listing: Listing, most_pages: int) -> End | None:
-    """Why the walk stops at this page, whatever earlier walks have seen."""
-    rows = walk.own_rows(listing)
+def end_of(walk: Walk, listing: Listing, rows: Sequence[Row], most_pages: int) -> End | None:
+    """Why the walk stops at a page with these `own_rows`, whatever earlier walks have seen."""
     if not rows:  # many sites answer any page past the end with the last
         return End.LAST_PAGE
     if is_newest_first(rows) and all(is_older(row.published, walk.since) for row in rows):

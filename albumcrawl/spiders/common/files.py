@@ -80,9 +80,9 @@ def filled(attachments: Sequence[Document], files: Mapping[str, Document]) -> li
 
 def fill(records: Records, articles: Sequence[Article]) -> None:
     """Fill in articles that are about to be stored."""
+    files = known(records, (each for article in articles for each in article.attachments))
     for article in articles:
-        if article.attachments:
-            article.attachments = filled(article.attachments, known(records, article.attachments))
+        article.attachments = filled(article.attachments, files)
 
 
 def relate(records: Records, stored: Mapping[str, Sequence[Document]]) -> list[str]:

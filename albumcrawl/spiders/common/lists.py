@@ -14,10 +14,10 @@ from albumcrawl.parsers.articles.items import Article
 from albumcrawl.parsers.articles.page import Lead
 from albumcrawl.spider import Document
 from albumcrawl.spiders.common import columns
-from albumcrawl.spiders.common.attached import AttachmentsSpider, Values
+from albumcrawl.spiders.common.attached import AttachmentsSpider
 from albumcrawl.spiders.common.columns import End, Walk
 from albumcrawl.spiders.common.entries import Entry
-from albumcrawl.spiders.common.news import page_of
+from albumcrawl.spiders.common.news import Values, page_of
 from albumcrawl.utils import responses
 
 #: After the rows that are known, so that a `limit` gets the newest, and before any other link.
@@ -45,26 +45,24 @@ class ListSpider(AttachmentsSpider):
 
     async def parse_list(self, response: Response, **so_far: Any) -> Values:
         """Read a later page. One that is missing or empty may only be past the list's end."""
-        walk, now, is_missing = (
-            Walk(**so_far),
-            responses.served_at(response),
-            response.status >= 400,
-        )
+        walk, now = Walk(**so_far), responses.served_at(response)
+        is_missing = response.status >= 400
         if listing := not is_missing and lists.parse(page_of(response), now, walk.earlier):
             async for value in self._read(listing, walk):
                 yield value
             return
-        if not walk.has_more:  # it is stored if the page stays so, and later passes still ask again
+        if not walk.is_counted:  # this is stored if the page stays so. Later passes still ask.
             yield walk.record(self.crawl_id, End.LAST_PAGE, 0)
-        raise (
-            Gone(f"HTTP {response.status}") if is_missing else NoItem("a list's page with no rows")
-        )
+        if is_missing:
+            raise Gone(f"HTTP {response.status}")
+        raise NoItem("a list's page with no rows")
 
     async def _read(self, listing: lists.Listing, walk: Walk) -> Values:
         """A page's entries and what they lead to; then its next page, or the end of the walk."""
-        rows = [r for r in walk.own_rows(listing) if not columns.is_older(r.published, walk.since)]
+        own = walk.own_rows(listing)
+        rows = [row for row in own if not columns.is_older(row.published, walk.since)]
         entries = list(map(walk.entry, rows))
-        end = columns.end_of(walk, listing, self.args.pages)
+        end = columns.end_of(walk, listing, own, self.args.pages)
         reach = self.args.pages if end is End.PAGES else 0
         may_stop = end in (None, End.PAGES) and columns.is_newest_first(listing.rows)
         if may_stop and await self._is_nothing_new(entries, walk):
@@ -115,9 +113,8 @@ class ListSpider(AttachmentsSpider):
         undated = {
             each.key: each for each in items if isinstance(each, Article) and not each.published
         }
-        query = {"target": {"$in": list(undated)}, "published": {"$ne": None}}
-        for entry in (
-            self.records.find(Entry.collection, query, ["target", "published"]) if undated else ()
-        ):
-            undated[entry["target"]].published = entry["published"]
+        if undated:
+            query = {"target": {"$in": list(undated)}, "published": {"$ne": None}}
+            for entry in self.records.find(Entry.collection, query, ["target", "published"]):
+                undated[entry["target"]].published = entry["published"]
         return super().reconcile(items)

@@ -28,6 +28,7 @@ NO_MATCH = "it holds none of the words in `match`"
 UNPROVEN = "nothing shows that it is the article that was linked"
 PART_PRIORITY = 5
 Output = Iterator[Record | Links]
+Values = AsyncIterator[Record | Links]
 
 
 class NoMatch(Skipped):
@@ -51,20 +52,18 @@ def lead_of(title: str | None, published: str | None = None, *rest: Any) -> Lead
 class NewsSpider(FrontierSpider):
     """A long article travels on in the link to its next page, and the last page stores it."""
 
-    def article(
-        self, response: Response, lead: Lead, page: Page | None = None, **tags: Any
-    ) -> AsyncIterator[Record | Links]:
+    def article(self, response: Response, lead: Lead, **tags: Any) -> Values:
         """The page's article, or a link to more of it. `tags` are its keywords or categories.
 
         The page is read at once, so that its tree is not kept while the stores are asked.
         """
-        page = page or page_of(response)
+        page = page_of(response)
         found = articles.parse(page, responses.served_at(response), lead)
         return self.go_on_from(response, page, found, lead, **tags)
 
     def go_on_from(
         self, response: Response, page: Page, found: Article, lead: Lead, **tags: Any
-    ) -> AsyncIterator[Record | Links]:
+    ) -> Values:
         """As `article`, for one that has been read from the page already."""
         pager, found = parts.pager(page), replace(found, **tags)
         if pager.first:
@@ -77,7 +76,7 @@ class NewsSpider(FrontierSpider):
 
     async def _if_no_notice(
         self, response: Response, found: Article, lead: str | None, agrees: bool
-    ) -> AsyncIterator[Record | Links]:
+    ) -> Values:
         notices = Notices(self.notes, getattr(self, "records", None), self.pass_id)
         asked = responses.asked_url(response)
         trust = await notices.trust(found, lead, agrees, asked)

@@ -107,7 +107,7 @@ class KeywordSearch(NewsSpider):
         self, response: Response, asked: Asked, title: str | None, published: str | None = None
     ) -> AsyncIterator[Record | Links]:
         if self.site.articles:
-            async for value in self.article(response, lead_of(title, published), None, **asked):
+            async for value in self.article(response, lead_of(title, published), **asked):
                 yield value
             return
         values = self.site.read_detail(responses.text(response))

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from albumcrawl.spider import Document, FrontierSpider
 from albumcrawl.spiders.rss_articles.subscriptions import Subscription
+from albumcrawl.utils import wording
 
 MAX_LINES = 20
 NO_MATCH = "no entry has a word of `match`"
@@ -29,6 +30,4 @@ def summary(spider: FrontierSpider, feeds: Sequence[Subscription]) -> Iterator[s
             moves.append(f"{feed.named} has moved to {feed.url}")
     yield f"Read {read:,} of {len(feeds):,} feed(s)."
     for lines in (troubles, moves):
-        yield from (f"  {line}" for line in lines[:MAX_LINES])
-        if len(lines) > MAX_LINES:
-            yield f"  And {len(lines) - MAX_LINES:,} more. `pages` has each."
+        yield from (f"  {line}" for line in wording.at_most(lines, MAX_LINES, "`pages` has each."))

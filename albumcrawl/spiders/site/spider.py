@@ -20,7 +20,7 @@ from albumcrawl.spiders.common.columns import Walk, is_older
 from albumcrawl.spiders.common.entries import Entry
 from albumcrawl.spiders.common.fence import Fence, is_file, same_origin, same_page, site_of
 from albumcrawl.spiders.common.lists import ListSpider
-from albumcrawl.spiders.common.news import NoMatch, lead_of, page_of
+from albumcrawl.spiders.common.news import NoMatch, Values, lead_of, page_of
 from albumcrawl.spiders.site import pages, passes, summary
 from albumcrawl.spiders.site.args import SiteArgs
 from albumcrawl.utils import grams, responses, urls
@@ -28,8 +28,7 @@ from albumcrawl.utils import grams, responses, urls
 #: A row goes before any other link. A link whose text holds a word of `match` goes before others.
 ROW_PRIORITY, MATCH_PRIORITY = 70, 50
 TOO_OLD = "older than `since`"
-Values = AsyncIterator[Record | Links | Refill]
-Found = AsyncIterator[Record | Links]
+Output = AsyncIterator[Record | Links | Refill]
 
 
 class Place(NamedTuple):
@@ -75,7 +74,7 @@ class Site(ListSpider):
 
     def parse(
         self, response: Response, depth: int = 0, site: str | None = None, lead: Any = (None,)
-    ) -> Values:
+    ) -> Output:
         lead, here = lead_of(*lead), Place(site or site_of(response.url), depth)
         if lead.is_row and kinds.is_a_download(response.body, responses.is_offered(response)):
             return self.with_files([self.file_as_article(responses.asked_url(response), lead)])
@@ -88,15 +87,17 @@ class Site(ListSpider):
                 raise NoItem(articles.NO_ARTICLE)
         except Skipped as error:
             return self._no_article(page, now, error, here, lead)
-        own = parts.pager(page).others | {file["url"] for file in article.attachments}
-        links = self._links(self._onward(self._leads(page, here), page, here, own), here)
+        links = []
+        if onward := self._leads(page, here):
+            own = parts.pager(page).others | {file["url"] for file in article.attachments}
+            links = self._links(self._onward(onward, page, here, own), here)
         is_too_old = depth and not lead.is_row and is_older(article.published, self.args.earliest)
         found = None if is_too_old else self.go_on_from(response, page, article, lead)
         return self._article(response, found, links, depth)
 
     async def _article(
-        self, response: Response, found: Found | None, links: list[Links], depth: int
-    ) -> Values:
+        self, response: Response, found: Values | None, links: list[Links], depth: int
+    ) -> Output:
         """The page's tree is large, so it is not kept while this waits for the stores."""
         for link in links:
             yield link
@@ -117,7 +118,7 @@ class Site(ListSpider):
 
     async def _no_article(
         self, page: Page, now: datetime, error: Skipped, here: Place, lead: Lead
-    ) -> Values:
+    ) -> Output:
         found = self._leads(page, here)
         if found and here.depth and isinstance(error, NoItem):
             found |= pages.dated_rows(page, now)
@@ -135,7 +136,7 @@ class Site(ListSpider):
 
     async def _start_list(
         self, url: str, page: Page, listing: lists.Listing, here: Place
-    ) -> Values:
+    ) -> Output:
         walk = Walk(url, page.title or None, here.site, self.args.earliest)
         async for value in self.begin(listing, walk):
             yield value

@@ -9,21 +9,20 @@ from scrapy import Request
 from albumcrawl.spider import Document, FrontierSpider
 from albumcrawl.spiders.common.columns import Column, End
 from albumcrawl.spiders.common.entries import Entry
+from albumcrawl.utils import wording
 
 NO_ROWS = "not an article, and no rows"
 MAX_LINES = 20
 _REMEDY = "Try `-a render=true`, or write a site file for `keyword_search`."
 
 
-def lines(spider: FrontierSpider) -> Iterator[str]:
+def lines(spider: FrontierSpider) -> list[str]:
     records, crawl = spider.records, {"crawl": spider.crawl_id}
     recent = crawl | {"last_seen": {"$gte": datetime.fromisoformat(spider.pass_id)}}
     found = [line for walk in records.find(Column.collection, recent) for line in of_walk(walk)]
     empty = crawl | {"state": "skipped", "reason": NO_ROWS, "pass": spider.pass_id}
     found += [of_no_rows(row["url"]) for row in records.find("pages", empty, ["url"])]
-    yield from found[:MAX_LINES]
-    if len(found) > MAX_LINES:
-        yield f"And {len(found) - MAX_LINES:,} more. `lists` and `pages` have each."
+    return wording.at_most(found, MAX_LINES, "`lists` and `pages` have each.")
 
 
 def of_walk(walk: Document) -> Iterator[str]:
