@@ -58,6 +58,7 @@ def test_paging_stops_at_since_at_pages_and_at_nothing_new_but_no_row_is_lost(pr
         web.hits.clear()
         return project.crawl("site", start=column.url, **arguments), column.pages_fetched(web)
 
+    assert "only rows that are older than `since`" in crawl(since="1d")[0].text
     assert crawl(since=column.notices[4].day)[1] == [0, 1, 2]
     assert titles(project) == titles(project, "entries") == titles_of(column.notices[:5])
     run, pages = crawl(pages=4)

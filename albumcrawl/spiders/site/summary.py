@@ -31,6 +31,8 @@ def of_walk(walk: Document) -> Iterator[str]:
         yield f"{url} has more pages after page {pages:,}, behind a script or a form. {_REMEDY}"
     if walk["end"] == End.PAGES:
         yield f"{url} has more pages than the {pages:,} that `pages` allows."
+    if walk["end"] == End.SINCE and pages == 1:
+        yield f"{url} has only rows that are older than `since`."
     if count := walk["rows_left_out"]:
         yield f"{url} has {count:,} row(s) on other sites. `-a offsite=true` fetches them too."
 
