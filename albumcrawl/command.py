@@ -5,6 +5,7 @@ import gc
 import io
 import logging
 import os
+import re
 import sys
 from abc import abstractmethod
 from datetime import datetime
@@ -31,6 +32,8 @@ if TYPE_CHECKING:
 
 #: Python's 700 would start a collection every second page.
 GC_THRESHOLD = 20_000
+#: A word with a minus, unless it is one of Scrapy's short options. `-sale` would be `-s ale`.
+_EXCLUDED = re.compile(r"-(?![-hsL]$|-|s[A-Z_]+=).+", re.DOTALL)
 
 
 def moment(since: str) -> datetime:
@@ -129,6 +132,22 @@ class Command(ScrapyCommand):
         if crawl_id and not crawls:
             raise BadInput(f"Unknown crawl {crawl_id!r}. `{program()} status` lists them.")
         return [Crawl(self.stores, crawl["spider"], crawl["_id"]) for crawl in crawls]
+
+
+class QueryCommand(Command):
+    """A command that takes a query, in which `-word` is no option."""
+
+    def add_options(self, parser: argparse.ArgumentParser) -> None:
+        super().add_options(parser)
+        parse = parser.parse_known_args
+
+        def parse_with_words_hidden(args: list[str]) -> Any:
+            return parse([f" {arg}" if _EXCLUDED.fullmatch(arg) else arg for arg in args])
+
+        parser.parse_known_args = parse_with_words_hidden  # type: ignore[method-assign,assignment]
+
+    def query_in(self, args: list[str]) -> str:
+        return " ".join(" ".join(args).split())
 
 
 class CrawlingCommand(Command):

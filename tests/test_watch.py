@@ -68,7 +68,7 @@ def test_long_texts_that_only_open_alike_are_no_reprints():
 
 def test_search_is_exact_with_and_without_its_index(project, web):
     now = datetime.now(UTC)
-    words = ["宁德时代", "宁德 时代", "C++ 与 ＡＩ", "a.b"]
+    words = ["宁德时代", "宁德，时代", "C++ 与 ＡＩ", "a.b"]
     project.db.articles.insert_many(
         {
             "_id": f"a.test/{n}",

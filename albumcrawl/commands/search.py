@@ -9,6 +9,7 @@ from albumcrawl import command
 from albumcrawl.errors import BadInput
 from albumcrawl.spider import Document
 from albumcrawl.spiders.common import search, wordindex
+from albumcrawl.spiders.common.query import Query
 
 #: Characters on each side of a match.
 CONTEXT = 18
@@ -18,12 +19,12 @@ _SHOWN = ["title", "text", "attachments", "url", "story", "published", "first_se
 _UNPRINTABLE = re.compile(r"[\s\0-\x1f\x7f-\x9f]+")
 
 
-class Command(command.Command):
+class Command(command.QueryCommand):
     def syntax(self) -> str:
-        return "<word> [word ...] [--since 24h] [--limit N] [--json]"
+        return "<query> [--since 24h] [--limit N] [--json]"
 
     def short_desc(self) -> str:
-        return "Find the articles that hold all these words, newest first"
+        return "Find the articles that match a query, newest first"
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
@@ -34,25 +35,23 @@ class Command(command.Command):
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
         from albumcrawl.output.exporters import to_json
 
-        self.expect(args, 1, 50)
-        if not (words := " ".join(args).split()) or max(map(len, words)) > 200:
-            raise BadInput("Give one or more words, of up to 200 characters each.")
+        self.expect(args, 1, sys.maxsize)
+        query = Query.parse(typed := self.query_in(args))
         if (opts.limit or 0) < 0:
             raise BadInput("--limit takes a number from 0 up.")
         since = command.moment(opts.since) if opts.since else None
-        found = search.find(self.store, words, since, () if opts.json else _SHOWN)
+        found = search.find(self.store, query, since, () if opts.json else _SHOWN)
         if opts.json:
-            lines = (to_json(_as_record(article, words)) for article in found)
+            lines = (to_json(_as_record(article, query)) for article in found)
         else:
-            marks = re.compile("|".join(map(search.pattern, sorted(words, reverse=True))), re.I)
-            lines = (_line(article, words, marks) for article in _one_a_story(found))
+            lines = (_line(article, query) for article in _one_a_story(found))
         limit = SCREENFUL if opts.limit is None and sys.stdout.isatty() else opts.limit
         count = 0
         for count, line in enumerate(islice(lines, limit or None), 1):  # noqa: B007
             print(line)
         sys.stdout.flush()
         if not count:
-            self.complain(f"No article holds {' and '.join(words)}.")
+            self.complain(f"No article matches {typed}.")
         elif count == limit and opts.limit is None:
             self.complain(f"These are the newest {count}. --limit 0 shows all.")
         for number, _ in enumerate(wordindex.catch_up(self.store)):
@@ -68,18 +67,17 @@ def _one_a_story(articles: Iterable[Document]) -> Iterator[Document]:
             yield article
 
 
-def _as_record(article: Document, words: list[str]) -> Document:
+def _as_record(article: Document, query: Query) -> Document:
     record = {name: value for name, value in article.items() if name != wordindex.SLOT}
-    names = [each["name"] or each["url"] for each in search.files_with(article, words)]
+    names = [each["name"] or each["url"] for each in query.files_needed(article)]
     return record | {"found_in": names} if names else record
 
 
-def _line(article: Document, words: list[str], marks: re.Pattern[str]) -> str:
+def _line(article: Document, query: Query) -> str:
     """The passage is from a file, which is then named, if only a file holds one of the words."""
-    at, text = article.get("published") or article.get("first_seen"), article.get("text") or ""
-    label = ""
-    for file in search.files_with(article, words)[:1]:
-        text, label = file["text"], f"[{file['name'] or file['url']}] "
+    at, marks = article.get("published") or article.get("first_seen"), query.marks
+    text, file = query.where(article)
+    label = f"[{file}] " if file else ""
     start, end = match.span() if (match := marks.search(text)) else (0, CONTEXT)
     passage = f"{label}…{text[max(0, start - CONTEXT) : end + CONTEXT]}…"
     mark = "\033[1;31m\\g<0>\033[0m" if sys.stdout.isatty() else "【\\g<0>】"

@@ -15,6 +15,7 @@ from pymongo.errors import OperationFailure
 from albumcrawl.args import split_commas
 from albumcrawl.engine.storage.store import Document, Store, reaching_mongodb
 from albumcrawl.errors import BadInput
+from albumcrawl.utils import spans
 
 _STRING = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
 _TOKEN = re.compile(
@@ -71,7 +72,7 @@ def _unquoted(string: str) -> str:
 
 
 def _instant(text: str) -> datetime:
-    """As in the shell, a time with no zone is in UTC."""
+    """As in the shell, an `ISODate` with no zone is in UTC."""
     at = datetime.fromisoformat(text.replace("/", "-"))
     return at if at.tzinfo else at.replace(tzinfo=UTC)
 
@@ -99,7 +100,7 @@ def with_dates(store: Store, collection: str, value: Any, field: str = "") -> An
     if not (is_a_day and store.collection(collection).find_one(has_dates, ["_id"])):
         return value
     try:
-        return _instant(value)
+        return spans.moment(value)  # in this machine's zone, as for `--since`
     except ValueError:
         raise BadInput(f"{field} holds dates, and {value!r} is none. Write 2026-01-31.") from None
 

@@ -187,3 +187,8 @@ def _at(day: datetime, clock: re.Match[str], western: bool = False) -> Found:
         east = _ZONES.get(clock["zone"], -6 if western and clock["zone"] else 8)
     at = at.replace(tzinfo=timezone(timedelta(hours=east)))
     return Found(at, 1 + bool(clock["second"]), bool(offset or clock["zone"]))
+
+
+def is_a_day(at: datetime) -> bool:
+    """Whether a page gave only the day, and no time."""
+    return at.timestamp() % 86400 == 86400 - 8 * 3600  # midnight in China

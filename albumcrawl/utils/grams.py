@@ -2,7 +2,6 @@
 
 import re
 from array import array
-from collections.abc import Sequence
 
 #: From an ASCII character to its full-width form.
 WIDE = 0xFEE0
@@ -28,9 +27,3 @@ def overlap(one: str, other: str) -> float:
         return 1
     first, second = (set(windows(text.encode(errors="replace"), "Q", 1)) for text in (one, other))
     return len(first & second) / max(1, min(len(first), len(second)))
-
-
-def holds_any(words: Sequence[str], *texts: str | None) -> bool:
-    """Whether the texts have one of the words, in any case. With no words, all do."""
-    text = fold("\n".join(filter(None, texts))) if words else ""
-    return not words or any(fold(word) in text for word in words)

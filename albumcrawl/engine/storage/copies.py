@@ -2,14 +2,18 @@
 
 import zlib
 from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from albumcrawl.engine.page import Page
 from albumcrawl.engine.storage.archive import Raw
 from albumcrawl.engine.storage.ledger import Ledger
+from albumcrawl.engine.storage.store import Document
 
 #: Compressed. A larger page is fetched whole each time.
 MAX_BYTES = 8 * 2**20
+#: Some servers answer 304 to any condition. So once a copy is this old, none is sent.
+TRUSTED = timedelta(days=1)
 
 
 class Copy(NamedTuple):
@@ -19,7 +23,8 @@ class Copy(NamedTuple):
 
 
 def load(ledger: Ledger, page: Page) -> Copy | None:
-    for found in ledger.store.find("copies", {"_id": ledger.key(page)}):
+    query = {"_id": ledger.key(page), "at": {"$gt": datetime.now(UTC) - TRUSTED}}
+    for found in ledger.store.find("copies", query):
         headers = [(name, value) for name, value in found["headers"]]
         return Copy(found["conditions"], Raw(200, headers, zlib.decompress(found["body"])))
     return None
@@ -29,8 +34,7 @@ def save(ledger: Ledger, copies: Sequence[tuple[Page, Copy]]) -> None:
     changes = []
     for page, (conditions, raw) in copies:
         if len(body := zlib.compress(raw.body, 1)) <= MAX_BYTES:
-            fields = {"conditions": conditions, "headers": raw.headers, "body": body}
-            changes.append(
-                ({"_id": ledger.key(page)}, {"$set": fields | {"crawl": ledger.crawl_id}})
-            )
+            fields: Document = {"conditions": conditions, "headers": raw.headers, "body": body}
+            fields |= {"crawl": ledger.crawl_id, "at": datetime.now(UTC)}
+            changes.append(({"_id": ledger.key(page)}, {"$set": fields}))
     ledger.store.update("copies", changes, upsert=True)

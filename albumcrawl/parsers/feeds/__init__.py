@@ -44,9 +44,13 @@ def describe(feed: Parsed, url: str) -> dict[str, Any]:
 
 
 def _encoding(body: bytes, content_type: str) -> str:
-    """A feed's own word is more often right than its server's default."""
+    """A feed's own word is more often right than its server's, and its bytes more often still."""
     if b"\0" in body[:2]:
         return "utf-16-le" if body[0] else "utf-16-be"
+    as_utf8 = body.decode(errors="ignore")
+    stray, beyond_ascii = len(body) - len(as_utf8.encode()), len(as_utf8.encode()) - len(as_utf8)
+    if 10 * stray < beyond_ascii:  # a summary may be cut in the middle of a character
+        return "utf-8"
     declared = re.search(rb"<\?xml[^>]*encoding\s*=\s*[\"']([\w-]+)", body[:1024])
     wide = declared and declared[1].lower().startswith(b"utf-16")  # yet it was readable as ASCII
     return html_encoding(

@@ -12,13 +12,20 @@ def parse(text: str, url: str) -> Parsed | None:
         data = json.loads(text, strict=False)
     except (ValueError, RecursionError):
         return None
-    version = re.search(r"jsonfeed\.org/version/([\d.]+)", _text(data, "version"))
-    if not version or not isinstance(data.get("items") or [], list):
+    if not (version := _version(data)) or not isinstance(data.get("items") or [], list):
         return None
     items = [item for item in _list(data, "items") if isinstance(item, dict)]
     context = Context.of(text, url, _text(data, "home_page_url"), _text(data, "language"))
     entries = [_entry(item, context) for item in items[:MAX_ENTRIES]]
-    return Parsed(f"json{version[1]}", line(_text(data, "title")), len(items), entries)
+    return Parsed(f"json{version}", line(_text(data, "title")), len(items), entries)
+
+
+def _version(data: Any) -> str | None:
+    """It should be an address. A bare number is believed only beside a title and items."""
+    written = _text(data, "version")
+    if re.fullmatch(r"1(?:\.\d)?", written):
+        return written if "title" in data and "items" in data else None
+    return found[1] if (found := re.search(r"jsonfeed\.org/version/([\d.]+)", written)) else None
 
 
 def _entry(item: dict[str, Any], context: Context) -> Entry:
@@ -28,7 +35,7 @@ def _entry(item: dict[str, Any], context: Context) -> Entry:
     files = (context.link(_text(file, "url")) for file in _list(item, "attachments"))
     return Entry(
         guid=line(guid),
-        url=context.link(href),
+        url=context.page(href),
         title=line(_text(item, "title")),
         published=context.time(_text(item, "date_published")) or updated,
         updated=updated,
@@ -46,7 +53,9 @@ def _text(holder: Any, key: str) -> str:
 
 def _string(value: Any) -> str:
     """Less any half of a surrogate pair, which JSON can spell and UTF-8 cannot."""
-    return str(value).encode(errors="replace").decode() if isinstance(value, str | int) else ""
+    return (
+        str(value).encode(errors="replace").decode() if isinstance(value, str | int | float) else ""
+    )
 
 
 def _list(holder: dict[str, Any], key: str) -> list[Any]:

@@ -3,6 +3,7 @@
 import re
 from datetime import datetime
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from albumcrawl.errors import Skipped
 from albumcrawl.parsers import links, times
@@ -13,6 +14,7 @@ from albumcrawl.utils import urls
 MAX_ENTRIES = 20_000
 #: Of one title, summary or content.
 MAX_CHARACTERS = 1_000_000
+_WRAPPED = re.compile(r"(?i)[?&](?:url|u|target)=(https?(?:%3A%2F%2F[^&#]+|://[^&#?]+(?![^&#])))")
 
 
 class Entry(NamedTuple):
@@ -59,6 +61,11 @@ class Context(NamedTuple):
         address, mark, fragment = href.strip().partition("#")
         url = links.resolve(address or (mark and self.base), self.base)
         return url and (f"{url}#{fragment[:200]}" if fragment else url)
+
+    def page(self, href: str) -> str | None:
+        """An entry's page. For a link that only wraps an address, as Bing's do, that address."""
+        wrapped = _WRAPPED.search(href)
+        return (wrapped and self.link(unquote(wrapped[1]))) or self.link(href)
 
     def time(self, written: str) -> datetime | None:
         if at := times.unix(written):

@@ -87,7 +87,7 @@ def _entry(entry: dict[str, Any], context: Context) -> Entry:
     files = (link.get("href", "") for link in entry.get("links", ()) if link["rel"] == "enclosure")
     return Entry(
         guid=line(entry.get("id", "")),
-        url=context.link(_href(entry)),
+        url=context.page(_href(entry)),
         title=line(*_typed(entry, "title")),
         published=_time(entry, "published", context) or updated,
         updated=updated,

@@ -25,7 +25,8 @@ from albumcrawl.spider import Document
 from albumcrawl.spiders.common import files
 from albumcrawl.spiders.common.news import NO_MATCH, NewsSpider, NoMatch, Values
 from albumcrawl.spiders.common.readers import Readers
-from albumcrawl.utils import grams, responses
+from albumcrawl.utils import responses
+from albumcrawl.utils.words import holds_any, unwrapped
 
 if TYPE_CHECKING:
     from twisted.python.failure import Failure
@@ -96,7 +97,7 @@ class AttachmentsSpider(NewsSpider):
         )
 
     def _matches(self, article: Article, attachment: Document, text: str | None) -> bool:
-        if is_matched := grams.holds_any(self.args.match, text):
+        if is_matched := holds_any(self.args.match, unwrapped(text)):
             logger.info("%s matches in its file %s.", article.url, attachment["name"])
         return is_matched
 

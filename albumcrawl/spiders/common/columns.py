@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime, time, timedelta
+from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import NamedTuple
 
 from albumcrawl.items import Record, digest, identity
 from albumcrawl.parsers.lists import Earlier, Listing, Row
-from albumcrawl.parsers.times import CHINA
+from albumcrawl.parsers.times import is_a_day
 from albumcrawl.spider import Document, Records
 from albumcrawl.spiders.common.entries import Entry
 
@@ -118,8 +118,7 @@ def is_older(published: datetime | None, since: datetime) -> bool:
     """A day with no time is older only once all of it is."""
     if not published:
         return False
-    is_a_day = published.astimezone(CHINA).time() == time()
-    return published + timedelta(days=1) <= since if is_a_day else published < since
+    return published + timedelta(days=1) <= since if is_a_day(published) else published < since
 
 
 def end_of(walk: Walk, listing: Listing, rows: Sequence[Row], most_pages: int) -> End | None:

@@ -19,7 +19,8 @@ from albumcrawl.parsers.articles.page import Lead, Page
 from albumcrawl.spider import Document, FrontierSpider
 from albumcrawl.spiders.common import aliases, files, stories, wordindex
 from albumcrawl.spiders.common.notices import Notices, Trust
-from albumcrawl.utils import grams, responses
+from albumcrawl.utils import responses
+from albumcrawl.utils.words import holds_any
 
 if TYPE_CHECKING:
     from twisted.python.failure import Failure
@@ -122,7 +123,7 @@ class NewsSpider(FrontierSpider):
             raise NoMatch(NO_MATCH)
 
     def is_wanted(self, found: Article) -> bool:
-        return grams.holds_any(getattr(self.args, "match", ()), found.title, found.text)
+        return holds_any(getattr(self.args, "match", ()), found.title, found.text)
 
     def _whole(self, found: Article) -> Iterator[Article]:
         if self.is_wanted(found):

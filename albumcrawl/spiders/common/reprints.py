@@ -4,6 +4,7 @@ import operator
 import re
 import struct
 from array import array
+from collections import defaultdict
 from functools import cached_property, lru_cache
 from zlib import crc32
 
@@ -22,6 +23,11 @@ OPENING, COMPARED = 8000, 200_000
 
 _CJK = "\u3040-\u30ff\u4e00-\u9fff"
 _PIECE, _IS_CJK = re.compile(rf"[{_CJK}]{{1,8}}|[^\W_{_CJK}]+"), re.compile(f"[{_CJK}]")
+_FIGURE = r"[0-9][0-9,]{0,20}(?:\.[0-9]+)?"
+_SUM = re.compile(
+    rf"(?:[¥￥$]|金额|价[格款]?)[^\d.\n]{{0,8}}{_FIGURE}|{_FIGURE}(?=\s?[(（]?[万亿]?[美欧港]?元)"
+)
+_WORDLESS = re.compile(r"[\W\d]+")
 _NUMBER_TOKEN = re.compile("[\ue000-\uefff]")
 
 
@@ -87,7 +93,7 @@ class Text:
         if not shared or len(shared) < max(OF_SHORTER * shorter, OF_LONGER * longer):
             return False
         (my_core, my_rest), (their_core, their_rest) = self._split(shared), other._split(shared)
-        if _figures_differ(my_core, their_core):
+        if _figures_differ(my_core, their_core) or _sums_differ(self._body, other._body):
             return False
         # Two short posts above one long footer: each headline is about what the other lacks.
         return len(shared) >= NEARLY_ALL * longer or not (
@@ -116,6 +122,26 @@ def _figures_differ(one: str, other: str) -> bool:
     first, second = (set(_NUMBER_TOKEN.findall(text)) for text in (one, other))
     replaced = min(len(first - second), len(second - first))
     return replaced >= max(2, min(len(first), len(second)) / 4)
+
+
+def _sums_differ(one: str, other: str) -> bool:
+    """Whether each has a sum of money that the other lacks, in the same place of one form."""
+    first, second = _sums(one), _sums(other)
+    mine = {words for figure in first.keys() - second.keys() for words in first[figure]}
+    return any(mine & second[figure] for figure in second.keys() - first.keys())
+
+
+def _sums(text: str) -> dict[str, set[str]]:
+    """The sums of money in a text, each with the words before it and those after it."""
+    text, sums = grams.fold(text[:COMPARED]), defaultdict[str, set[str]](set)
+    for found in _SUM.finditer(text):
+        before, after = (
+            text[max(0, found.start() - 30) : found.end()],
+            text[found.end() : found.end() + 30],
+        )
+        places = _WORDLESS.sub("", before)[-4:] + "<", ">" + _WORDLESS.sub("", after)[:6]
+        sums[str(float(re.sub(r"[^\d.]", "", found[0])))].update(places)
+    return sums
 
 
 def likeness(sketch: bytes, other: bytes) -> float:

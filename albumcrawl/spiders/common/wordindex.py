@@ -12,21 +12,27 @@ import secrets
 from array import array
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
+from functools import reduce
 from itertools import pairwise
+from operator import or_
 from zlib import crc32
 
 from albumcrawl.spider import Document, Records
 from albumcrawl.utils import grams
 from albumcrawl.utils.batches import chunks
+from albumcrawl.utils.words import Word, squeeze
 
 SLOT = "search_slot"
+#: Of the way in which texts are read. The blocks of another are not used, and are made again.
+VERSION = 2
 COLUMNS = 1024
 #: Each gram sets two rows: its remainders by these primes.
 PRIMES = 32749, 32719
 ROWS, ROW_BYTES = 32768, COLUMNS // 8
 #: Rows are stored this many to a document.
 PAGE_ROWS = 32
+_PAGES = list(range(ROWS // PAGE_ROWS))
 BLOCK_BITS = 40
 #: More of a word's grams would narrow a search no further.
 GRAMS_A_WORD = 4
@@ -34,16 +40,21 @@ FIELDS = ["title", "text", "attachments.text", "published", "first_seen"]
 
 
 def moment(article: Document) -> int:
-    """What "newest" goes by: when it was published, or else first stored."""
-    at = article.get("published") or article.get("first_seen")
+    """What "newest" goes by: when it was published, or else first stored.
+
+    A date that was still in the future then counts for none.
+    """
+    at, seen = article.get("published"), article.get("first_seen")
+    if not isinstance(at, datetime) or (seen and at - seen > timedelta(days=1)):
+        at = seen
     return int(at.timestamp()) if isinstance(at, datetime) else 0
 
 
-def content(article: Document) -> str:
+def _content(article: Document) -> str:
     """Its title, its text and the texts of its files."""
     own = article.get("title") or "", article.get("text") or ""
     attached = (each.get("text") for each in article.get("attachments") or ())
-    return grams.fold("\n".join([*own, *filter(None, attached)]))
+    return squeeze("\n".join([*own, *filter(None, attached)]))
 
 
 def update(records: Records, keys: Sequence[str]) -> None:
@@ -57,13 +68,16 @@ def update(records: Records, keys: Sequence[str]) -> None:
 def catch_up(records: Records) -> Iterator[int]:
     """Index the articles that are not, a block at a time. Yields how many each took."""
     records.ensure_index("articles", [SLOT])
+    for old in list(records.find("search_blocks", {"version": {"$ne": VERSION}}, ["_id"])):
+        records.delete("search_rows", {"page": {"$in": _PAGES}, "block": old["_id"]})
+        records.delete("search_blocks", old)
     while count := _add_block(records, unindexed(blocks(records))):
         yield count
 
 
 def blocks(records: Records) -> dict[int, "array[int]"]:
     """The whole blocks, each with the `moment` of its articles."""
-    found = records.find("search_blocks", {}, ["moments"])
+    found = records.find("search_blocks", {"version": VERSION}, ["moments"])
     return {block["_id"]: array("q", block["moments"]) for block in found}
 
 
@@ -75,16 +89,16 @@ def unindexed(whole: dict[int, "array[int]"]) -> Document:
 
 
 def candidates(
-    records: Records, whole: dict[int, "array[int]"], words: Sequence[str]
+    records: Records, whole: dict[int, "array[int]"], groups: Sequence[Sequence[Word]]
 ) -> list[tuple[int, int]]:
-    """The moment and slot of each indexed article that may hold all the words, newest first."""
+    """The moment and slot of each indexed article that may hold a word of every group.
+
+    The newest come first.
+    """
     masks = dict.fromkeys(whole, 2**COLUMNS - 1)
-    for row in {gram % prime for word in words for gram in _telling(word) for prime in PRIMES}:
-        page, index = divmod(row, PAGE_ROWS)
-        wanted = {"page": page, "block": {"$in": [block for block in masks if masks[block]]}}
-        bits = {"block": 1, "bits": {"$arrayElemAt": ["$rows", index]}}
-        for found in records.aggregate("search_rows", {"$match": wanted}, {"$project": bits}):
-            masks[found["block"]] &= int.from_bytes(found["bits"], "little")
+    for group in groups:
+        narrowed = [_narrowed(records, masks, word) for word in group]
+        masks = {block: reduce(or_, (each[block] for each in narrowed)) for block in masks}
     return sorted(
         (
             (whole[block][column], block * COLUMNS + column)
@@ -94,6 +108,18 @@ def candidates(
         ),
         reverse=True,
     )
+
+
+def _narrowed(records: Records, masks: dict[int, int], word: Word) -> dict[int, int]:
+    """Of the columns that these masks have in each block, those that may hold the word."""
+    masks = dict(masks)
+    for row in {gram % prime for gram in _telling(word.squeezed) for prime in PRIMES}:
+        page, index = divmod(row, PAGE_ROWS)
+        wanted = {"page": page, "block": {"$in": [block for block in masks if masks[block]]}}
+        bits = {"block": 1, "bits": {"$arrayElemAt": ["$rows", index]}}
+        for found in records.aggregate("search_rows", {"$match": wanted}, {"$project": bits}):
+            masks[found["block"]] &= int.from_bytes(found["bits"], "little")
+    return masks
 
 
 def _grams(text: str) -> set[int]:
@@ -108,7 +134,7 @@ def _telling(word: str) -> list[int]:
 
 
 def _checksum(article: Document) -> int:
-    return crc32(f"{moment(article)}{content(article)}".encode(errors="replace"))
+    return crc32(f"{moment(article)}{_content(article)}".encode(errors="replace"))
 
 
 def _forget_changed(records: Records, keys: Sequence[str]) -> None:
@@ -150,7 +176,7 @@ def _add_block(records: Records, query: Document) -> int:
         column = article[SLOT] % COLUMNS
         moments[column], checks[column] = moment(article), _checksum(article)
         bit, cells = 1 << column % 8, matrix[column // 8 :: ROW_BYTES]
-        for gram in _grams(content(article)):
+        for gram in _grams(_content(article)):
             cells[gram % first] |= bit
             cells[gram % second] |= bit
         matrix[column // 8 :: ROW_BYTES] = cells
@@ -166,4 +192,6 @@ def _save(records: Records, block: int, matrix: bytes, header: Document) -> None
         for page, some in enumerate(chunks(rows, PAGE_ROWS))
     )
     records.update("search_rows", pages, upsert=True)
-    records.update("search_blocks", [({"_id": block}, {"$set": header})], upsert=True)
+    records.update(
+        "search_blocks", [({"_id": block}, {"$set": header | {"version": VERSION}})], upsert=True
+    )

@@ -14,7 +14,8 @@ from albumcrawl.spiders.common.news import NewsSpider, lead_of
 from albumcrawl.spiders.rss_articles import recognise, stand_ins, subscriptions
 from albumcrawl.spiders.rss_articles.args import A_FEED, FeedArgs, feed_url
 from albumcrawl.spiders.rss_articles.summary import NO_MATCH, summary
-from albumcrawl.utils import grams, responses
+from albumcrawl.utils import responses
+from albumcrawl.utils.words import holds_any
 
 FEED_PRIORITY, MATCH_PRIORITY = 2, 1
 
@@ -129,7 +130,7 @@ class RssArticles(NewsSpider):
             )
 
     def _matches(self, entry: Entry) -> bool:
-        return grams.holds_any(self.args.match, entry.title, entry.summary, entry.content)
+        return holds_any(self.args.match, entry.title, entry.summary, entry.content)
 
 
 def _declared_feed(response: Response) -> str:

@@ -11,7 +11,7 @@ from albumcrawl.parsers import articles
 from albumcrawl.parsers.articles.items import Article
 from albumcrawl.spider import Document, Records
 from albumcrawl.spiders.common.entries import Entry
-from albumcrawl.utils import grams
+from albumcrawl.utils.words import holds_any
 
 #: No page went into it.
 _STAND_IN = {"is_partial": True, "parts": []}
@@ -32,7 +32,7 @@ def update(
     made = {
         entry["target"]: _article(entry)
         for entry in sorted(entries, key=lambda entry: len(_text(entry)))  # the fullest wins
-        if _text(entry) and grams.holds_any(match, entry["title"], _text(entry))
+        if _text(entry) and holds_any(match, entry["title"], _text(entry))
     }
     changes = [({"_id": key}, {"$setOnInsert": fields}) for key, fields in made.items()]
     records.update(Article.collection, changes, upsert=True)

@@ -23,7 +23,8 @@ from albumcrawl.spiders.common.lists import ListSpider
 from albumcrawl.spiders.common.news import NoMatch, Values, lead_of, page_of
 from albumcrawl.spiders.site import pages, passes, summary
 from albumcrawl.spiders.site.args import SiteArgs
-from albumcrawl.utils import grams, responses, urls
+from albumcrawl.utils import responses, urls
+from albumcrawl.utils.words import holds_any
 
 #: A row goes before any other link. A link whose text holds a word of `match` goes before others.
 ROW_PRIORITY, MATCH_PRIORITY = 70, 50
@@ -191,7 +192,7 @@ class Site(ListSpider):
             cb_kwargs=there._asdict()
             | {"lead": [title, published and published.isoformat(), *rest]},
             meta=meta | {"may_be_file": True} if lead.is_row else meta,
-            priority=MATCH_PRIORITY * bool(words and grams.holds_any(words, title)) - there.depth,
+            priority=MATCH_PRIORITY * bool(words and holds_any(words, title)) - there.depth,
             budgets=traps.budgets(url, self.config.TRAP_SHAPE_PAGES),
         )
 
