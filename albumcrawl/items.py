@@ -40,7 +40,7 @@ class Record:
     maxed: ClassVar[Sequence[str]] = ()
     #: Fields whose values are appended to `history` whenever one of them changes.
     tracked: ClassVar[Sequence[str]] = ()
-    #: Fields whose earlier values go to `revisions` whenever one of them changes.
+    #: Fields whose earlier values go to `revisions` whenever one changes. `revised` says when.
     revised: ClassVar[Sequence[str]] = ()
     #: True for a list's view of a thing: its empty fields never blank stored values.
     partial: ClassVar[bool] = False

@@ -3,6 +3,9 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+#: The highest priority.
+URGENT = 999_999
+
 
 class Budget(NamedTuple):
     """At most `limit` pages are fetched on `name`, by all workers together, in one pass.
@@ -34,6 +37,8 @@ class Links:
     - `label`: a string for the page's row in `pages`.
     - `dont_retry`: a failed connection goes straight to the errback and blames no host.
     - `once`: do not fetch it if any crawl, in any run, has got an item from it as `once`.
+    - `since`: with `once`, a time in ISO format. What was fetched before then does not count.
+    - `recurs`: the spider asks for it again by itself, so later passes do not.
     - `conditional`: ask whether it has changed. If not, the callback gets the last good answer
       again, with "cached" in its `flags`.
     - `distance`: a number. A page that was seen is queued again if it is reached by a smaller one.
@@ -42,6 +47,8 @@ class Links:
     - `look_again`: set by the callback on `response.meta`, it has the next pass fetch it again.
     - `repeatable`: this POST changes nothing and holds no secret, so it is recorded and retried.
     - `revision`: a string. The URL is fetched once for each revision of it.
+
+    A page whose `priority` is `URGENT` goes before the pages of other hosts too.
 
     In a `FrontierSpider`, a plain `Request` may carry the same keys, and `budgets`.
     """

@@ -1,6 +1,7 @@
 """Hides passwords and tokens in text that people will see."""
 
 import re
+from typing import Any
 
 _PASSWORD = re.compile(r"(?<=://)([^/\s:]*):[^/\s]*@")
 _SECRET_VALUE = re.compile(
@@ -12,3 +13,10 @@ _SECRET_VALUE = re.compile(
 def without_secrets(text: str) -> str:
     """The text with the passwords and tokens in its URLs hidden, to be shown to people."""
     return _SECRET_VALUE.sub(r"\1…", _PASSWORD.sub(r"\1:…@", text))
+
+
+def without_logins(value: Any) -> Any:
+    """A string or a list of them, with no `user:password@` in any address."""
+    if isinstance(value, list):
+        return list(map(without_logins, value))
+    return re.sub(r"(?<=://)[^/\s]*@", "", value) if isinstance(value, str) else value

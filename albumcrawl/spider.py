@@ -15,6 +15,7 @@ from scrapy.http import Response
 from albumcrawl.args import SCRAPYD_ARGS, SEEDLESS, LimitArgs, Login, SpiderArgs
 from albumcrawl.config import Config
 from albumcrawl.links import Links
+from albumcrawl.redact import without_logins
 from albumcrawl.utils import responses, urls
 from albumcrawl.utils.challenges import challenge
 
@@ -34,6 +35,9 @@ class Rerun(Enum):
 
 
 Document = dict[str, Any]
+#: The signal by which a spider that `stays` has its silent sources told of. Its argument, `silent`,
+#: has the trouble of each by its name.
+sources_reviewed = object()
 
 
 class Records(Protocol):
@@ -97,6 +101,9 @@ class FrontierSpider(Spider):
     #: Whether each seed is a source, whose health `status` shows. `meta["source"]` may name it.
     watch_sources: ClassVar[bool] = True
 
+    #: The worker stays, and reads `start()` again and again for the seeds that are due by then.
+    stays: bool = False
+
     #: The hosts that can hold up or fail the crawl. Others get three tries.
     own_hosts: Collection[str] = ()
     #: Whether the sites of the seeds are its own too, once they have answered.
@@ -124,9 +131,14 @@ class FrontierSpider(Spider):
     def __init__(self, args: SpiderArgs | None = None, /, **arguments: Any) -> None:
         super().__init__()
         self.args: Any = args or self.Args.parse(arguments)
-        #: As they were typed.
-        self.arguments = arguments
+        #: As they were typed, less the passwords in addresses.
+        self.arguments = {name: without_logins(value) for name, value in arguments.items()}
         self.notes = Notes()
+
+    @property
+    def _records(self) -> Records | None:
+        """None where there is no database, as in `scrapy parse`."""
+        return getattr(self, "records", None)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **arguments: Any) -> Self:

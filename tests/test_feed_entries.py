@@ -4,8 +4,8 @@ import pytest
 
 from albumcrawl.errors import BadInput
 from albumcrawl.parsers import feeds
+from albumcrawl.spiders.common import recognise
 from albumcrawl.spiders.common.entries import Entry
-from albumcrawl.spiders.rss_articles import recognise
 from albumcrawl.spiders.rss_articles.args import FeedArgs
 from tests.web.blogs import rss_of
 
@@ -85,7 +85,7 @@ def test_typed_feeds_keep_their_own_commas(typed):
         ("absent.opml", "Cannot read absent.opml"),
         ("", "feeds"),
         ("ftp://a.test/feed", "ftp://a.test/feed"),
-        ("https://me:t0ken@a.test/feed", "a.test"),
+        ("https://me:t0ken/x@a.test/feed", "a.test"),
     ],
 )
 def test_bad_feeds_are_named(typed, cause):

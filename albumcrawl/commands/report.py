@@ -20,6 +20,7 @@ class Command(command.Command):
         from albumcrawl.output.report.plots import bars, card
         from albumcrawl.spiders.douban_albums import report as albums
         from albumcrawl.spiders.netease_news import report as rankings
+        from albumcrawl.spiders.watch import sources
         from albumcrawl.utils.files import replacing
 
         self.expect(args, 1, 1)
@@ -32,9 +33,8 @@ class Command(command.Command):
             card("Results per keyword", bars(figures.tally("search_results", "keywords", TOP))),
             card("Feeds per domain", bars(figures.tally("feeds", "domain", TOP))),
         ]
-        html = render(
-            figures, {"Albums": albums.cards(figures), "News, searches and feeds": others}
-        )
+        sections = {"Albums": albums.cards(figures), "News, searches and feeds": others}
+        html = render(figures, sections, sources.health(self.store))
         with replacing(path) as file:
             file.write(html.encode())
         print(f"Wrote {path}. Open it in a browser.")

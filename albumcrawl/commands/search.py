@@ -7,6 +7,7 @@ from itertools import islice
 
 from albumcrawl import command
 from albumcrawl.errors import BadInput
+from albumcrawl.parsers.articles.items import SIFTED
 from albumcrawl.spider import Document
 from albumcrawl.spiders.common import search, wordindex
 from albumcrawl.spiders.common.query import Query
@@ -68,7 +69,9 @@ def _one_a_story(articles: Iterable[Document]) -> Iterator[Document]:
 
 
 def _as_record(article: Document, query: Query) -> Document:
-    record = {name: value for name, value in article.items() if name != wordindex.SLOT}
+    record = {
+        name: value for name, value in article.items() if name not in (wordindex.SLOT, SIFTED)
+    }
     names = [each["name"] or each["url"] for each in query.files_needed(article)]
     return record | {"found_in": names} if names else record
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from albumcrawl import command
 from albumcrawl.errors import BadInput, Fatal
 from albumcrawl.redact import without_secrets
+from albumcrawl.spiders.watch import matches, sources
 from albumcrawl.utils import wording
 
 if TYPE_CHECKING:
@@ -21,7 +22,7 @@ class Command(command.Command):
         return "[spider] [--json]"
 
     def short_desc(self) -> str:
-        return "Show how each crawl is going; exit 1 if one failed or died, or a source is silent"
+        return "Show how each crawl and topic is going; exit 1 if something needs a person"
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
@@ -31,17 +32,21 @@ class Command(command.Command):
         self.expect(args, 0, 1)
         try:
             crawls = [_hidden(_status(crawl)) for crawl in self.crawls(args[0] if args else None)]
+            topics = matches.progress(self.store) if args in ([], [sources.CRAWL]) else []
         except Fatal as error:
             if opts.json:
-                print(json.dumps({"ok": False, "error": str(error), "crawls": []}))
+                print(json.dumps({"ok": False, "error": str(error), "crawls": [], "topics": []}))
             raise
-        ok = not any(map(_needs_a_person, crawls))
+        ok = not any(map(_needs_a_person, crawls)) and not any(each["stuck"] for each in topics)
         self.exitcode = 0 if ok else 1
         if opts.json:
-            print(json.dumps({"ok": ok, "crawls": crawls}, default=datetime.isoformat, indent=1))
+            whole = {"ok": ok, "crawls": crawls, "topics": topics}
+            print(json.dumps(whole, default=datetime.isoformat, indent=1))
         else:
             none = f"Nothing has been crawled into {self.config.MONGO_DATABASE!r} yet."
-            print(wording.printable("\n\n".join(map(_text, crawls))) or none)
+            parts = list(map(_text, crawls)) or [none]
+            parts += ["\n".join(["topics:", *map(_topic, topics)])] if topics else []
+            print(wording.printable("\n\n".join(parts)))
 
 
 def _hidden(value: Any) -> Any:
@@ -94,7 +99,9 @@ def _status(crawl: "Crawl") -> dict[str, Any]:
             for pause in overview.pauses
         ],
         "sick_hosts": (crawl.record.load() or {}).get("sick_hosts", []) if left else [],
-        "sources": crawl.sources.all(),
+        "sources": sources.health(crawl.store)
+        if crawl.id == sources.CRAWL
+        else crawl.sources.all(),
         "runs": [
             {name: run[name] for name in ("start", "end", "reason", "error", "arguments")}
             for run in runs
@@ -134,6 +141,13 @@ def _source(source: dict[str, Any]) -> str:
     if error:
         facts.append(f"last error {_local(source['last_error_at'])} ({error})")
     return f"{source['source']}: {', '.join(facts)}"
+
+
+def _topic(topic: dict[str, Any]) -> str:
+    facts = f"{topic['waiting']:,} waiting for {topic['to']}"
+    if topic["stuck"]:
+        facts += f" since {_local(topic['waiting_since'])}, STUCK: {topic['stuck']}"
+    return f"  {topic['topic']}: {facts}"
 
 
 def _local(instant: datetime) -> str:

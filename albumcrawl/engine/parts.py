@@ -38,6 +38,7 @@ from albumcrawl.engine.run.opening import may_start_over, prepare
 from albumcrawl.engine.run.pushed import Pushed, takes_pushed_lines
 from albumcrawl.engine.run.scheduler import Scheduler
 from albumcrawl.engine.run.seeds import Seeds
+from albumcrawl.engine.run.staying import StayingLoop
 from albumcrawl.engine.run.summary import Summary
 from albumcrawl.engine.run.turns import Turns
 from albumcrawl.engine.storage.archive import Archive
@@ -87,7 +88,8 @@ class Parts:
         self._wire_a_pages_way(replay, partial(reparse.believe, crawler.stats), lambda _: False)
 
     def _wire_for_the_web(self) -> None:
-        self._wire_a_run(self.hooks.crawl_id, self.policy.limit, self.config.REPEAT_EVERY > 0)
+        repeats = self.hooks.stays or self.config.REPEAT_EVERY > 0
+        self._wire_a_run(self.hooks.crawl_id, self.policy.limit, repeats)
         crawler, policy, plan, config = self.crawler, self.policy, self.plan, self.config
         crawl, sites, holdings, lifetime = self.crawl, self.sites, self.holdings, self.lifetime
         self.hooks.notes, exchange = SharedNotes(crawl, lifetime.call_store), self.exchange
@@ -107,7 +109,8 @@ class Parts:
         is_pushed_to = takes_pushed_lines(policy.spider, config)
         pushed = Pushed(policy, seeds, exchange, lifetime) if is_pushed_to else None
         summary = Summary(crawl, policy, sites, lifetime)
-        loop = Loop(crawler, config, exchange, turns, seeds, pushed, summary, holdings, lifetime)
+        kind = StayingLoop if self.hooks.stays else Loop
+        loop = kind(crawler, config, exchange, turns, seeds, pushed, summary, holdings, lifetime)
         self._wire_a_pages_way(loop, judge.hear, lambda visit: not holdings.is_stale(visit))
 
     def _wire_a_pages_way(self, supply: Loop | reparse.Replay, judge: Any, gets_row: Any) -> None:

@@ -25,6 +25,7 @@ from albumcrawl.engine.storage.sources import SILENT_PASSES
 from albumcrawl.errors import Fatal
 from albumcrawl.items import digest
 from albumcrawl.output import notify
+from albumcrawl.spider import sources_reviewed
 from albumcrawl.utils import wording
 
 logger = logging.getLogger(__name__)
@@ -51,6 +52,7 @@ class Alerts:
         crawler.signals.connect(self._answered, signals.host_recovered)
         crawler.signals.connect(self._workers_died, signals.workers_died)
         crawler.signals.connect(self._run_ended, signals.run_ended)
+        crawler.signals.connect(self._sources_reviewed, sources_reviewed)
         crawler.signals.connect(self._closed, scrapy_signals.spider_closed)
 
     @property
@@ -87,6 +89,9 @@ class Alerts:
             self._later(self._review_hosts)
         if run.has_joined:
             self._later(self._review_sources, hosts)
+
+    def _sources_reviewed(self, silent: Mapping[str, str]) -> None:
+        self._later(self._review_a_watch, silent)
 
     async def _closed(self) -> None:
         if (error := self._lifetime.run.error) and not self._crawl.is_connected:
@@ -141,6 +146,15 @@ class Alerts:
                 silent[SOURCE + name] = f"{text} ({why})." if why else f"{text}."
         self._open(silent)
         self._close(well)
+
+    def _review_a_watch(self, silent: Mapping[str, str]) -> None:
+        """A worker that stays ends no run, so its troubles end here."""
+        told = {
+            topic.removeprefix(SOURCE) for topic in self._open_topics() if topic.startswith(SOURCE)
+        }
+        self._open({SOURCE + name: f"{name} is silent ({silent[name]})." for name in silent})
+        over = {SOURCE + name: f"{name} is no longer silent." for name in told - silent.keys()}
+        self._close(over | dict.fromkeys([FAILED, DIED], "The watch has recovered."))
 
     def _open_topics(self) -> set[str]:
         query = {"crawl": self.crawl_id, "is_open": True}

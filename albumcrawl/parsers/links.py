@@ -20,7 +20,10 @@ _NO_FEED = re.compile(
 _NO_PAGE = frozenset({"stylesheet", "edituri", "search", "service.post", "meta"})
 _LINKS = "a[href], area[href], link[href], frame[src], iframe[src], meta[http-equiv=refresh i]"
 _LOC = re.compile(r"<(?!image:|video:)(?:\w+:)?loc>\s*+(?:<!\[CDATA\[([^<]*?)\]\]>|([^<]+))")
-_XML_URL = re.compile(r"""(?is)<!--.*?(?:-->|\Z)|xmlUrl\s*=\s*(?:"([^<"]*)"|'([^<']*)')""")
+_OPML_TOKEN = re.compile(
+    r"""(?is)<!--.*?(?:-->|\Z)|\b(xmlUrl|text|title)\s*=\s*(?:"([^<"]*)"|'([^<']*)')"""
+    r"|(<outline|</outline|/?>)"
+)
 
 #: `declared`: the page says that it is a feed. `likely`: it looks like one.
 Kind = Literal["declared", "likely", "page"]
@@ -138,10 +141,33 @@ def in_opml(text: str, base: str) -> Iterator[Link]:
 
 
 def opml_addresses(text: str) -> Iterator[str]:
-    """Each outline's `xmlUrl`, at any depth. Readers often leave the & in one unescaped."""
-    for match in _XML_URL.finditer(text):
-        if href := match[1] or match[2]:
-            yield _unescape(href)
+    return (address for address, _ in opml_outlines(text))
+
+
+def opml_outlines(text: str) -> Iterator[tuple[str, str]]:
+    """Each outline's `xmlUrl`, at any depth, with the name of the folder that it is in.
+
+    Readers often leave the & in an address unescaped, so no XML parser would do.
+    """
+    folders, title, is_a_folder = [""], "", False
+    for match in _OPML_TOKEN.finditer(text):
+        name, value, mark = (
+            (match[1] or "").lower(),
+            _unescape(match[2] or match[3] or ""),
+            match[4],
+        )
+        if mark and mark.lower() == "<outline":
+            folders.append(folders[-1])
+            title, is_a_folder = "", True
+        elif name == "xmlurl" and value:
+            is_a_folder = False
+            yield value, folders[-1]
+        elif name and is_a_folder:
+            title = title or value
+        elif mark == ">" and is_a_folder:
+            folders[-1], is_a_folder = title, False
+        elif mark and mark != ">" and len(folders) > 1:
+            folders, is_a_folder = folders[:-1], False
 
 
 def _unescape(text: str) -> str:

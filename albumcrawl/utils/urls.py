@@ -117,6 +117,11 @@ def without_login(url: str) -> str:
     return re.sub(r"(?<=//)[^/?#]*@", "", url, count=1) if "@" in url else url
 
 
+def quoted(url: str) -> str:
+    """An address with nothing in it that a message or a document could take for markup."""
+    return quote(url, safe="/:?#&=%+,;~!$'*()")
+
+
 def netloc(url: str) -> str:
     """The host, with its port if it has one, of a URL that `absolute` returned."""
     return url.split("/", 3)[2]

@@ -4,6 +4,7 @@ import csv
 import io
 import logging
 import re
+import zipfile
 from collections import Counter
 from collections.abc import Callable, Collection
 from pathlib import Path
@@ -12,6 +13,7 @@ from typing import Any, NamedTuple
 from w3lib.encoding import html_to_unicode
 
 from albumcrawl.errors import BadInput
+from albumcrawl.utils import workbooks
 
 logger = logging.getLogger(__name__)
 
@@ -52,22 +54,36 @@ def read_lines(path: Path) -> list[tuple[int, str]]:
     return [(number, line) for number, line in lines if line and not line.startswith("#")]
 
 
+def is_a_workbook(path: Path) -> bool:
+    return path.suffix.lower() in (".xlsx", ".xlsm") and zipfile.is_zipfile(path.expanduser())
+
+
 def read_table(path: Path) -> list[Row]:
-    """The rows of a CSV or TSV file that hold anything, whichever its separator."""
+    """The rows that hold anything, of a workbook or of a CSV file with any separator."""
+    if is_a_workbook(path):
+        rows = (Row(line, list(map(_cell, cells))) for line, cells in workbooks.rows(path))
+        return [row for row in rows if any(row.cells)]
     text = re.sub(r"(?m)^(#( .*)?|\"?sep=.\"?)$", "", read_text(path))
     sample = re.sub(r'"[^"]*"', "", text[:100_000]).split("\n")
     separator = max("\t,;，|；", key=lambda mark: sum(mark in line for line in sample))
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
     try:
-        rows = [Row(reader.line_num, [_cell(cell) for cell in cells]) for cells in reader]
+        found = [Row(reader.line_num, [_cell(cell) for cell in cells]) for cells in reader]
     except csv.Error as error:
         raise BadInput(f"{path}, line {reader.line_num}: {error}.") from None
-    return [row for row in rows if any(row.cells)]
+    return [row for row in found if any(row.cells)]
 
 
 def _cell(text: str) -> str:
     """Without the ="0510" and '0510 with which spreadsheets keep leading zeros."""
     return re.sub(r"""^="(.*)"$|^'(\d+)$""", r"\1\2", text.replace("\u200b", "").strip())
+
+
+def read_rows(path: Path, parse: Callable[[str], str | None]) -> list[Row]:
+    """The rows of a table, or of a list of what `parse` accepts, less comments."""
+    rows = [row for row in read_table(path) if not row.cells[0].startswith("#")]
+    rows = rows if is_a_workbook(path) else _whole_urls(path, rows, parse)
+    return [Row(row.line, _split(row.cells, parse)) for row in rows]
 
 
 def read_list(
@@ -77,8 +93,7 @@ def read_list(
 
     In a table, the column is the one named in `headers`, or the only one that holds entries.
     """
-    rows = [row for row in read_table(path) if not row.cells[0].startswith("#")]
-    rows = [Row(row.line, _split(row.cells, parse)) for row in _whole_urls(path, rows, parse)]
+    rows = read_rows(path, parse)
     first = next((i for i, row in enumerate(rows) if any(map(parse, row.cells))), None)
     if first is None or first > MAX_HEADING:
         raise BadInput(f"{path} does not start with {what}.")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 
 
 def printable(text: str) -> str:
@@ -35,3 +36,22 @@ def at_most(lines: Sequence[str], most: int, where: str = "") -> list[str]:
 
 def pending(pages: int) -> str:
     return "1 page is pending" if pages == 1 else f"{pages:,} pages are pending"
+
+
+def span(seconds: float) -> str:
+    """Exactly, in the largest unit that can: `90s`, `30m`, `1d`."""
+    units = (("d", 86400), ("h", 3600), ("m", 60))
+    unit, size = next(((unit, size) for unit, size in units if not seconds % size), ("s", 1))
+    return f"{seconds / size:g}{unit}"
+
+
+def minute(instant: datetime) -> str:
+    return f"{instant.astimezone():%Y-%m-%d %H:%M}"
+
+
+def table(rows: Sequence[Sequence[str]]) -> str:
+    """Columns that line up in a terminal, where a Chinese character takes two places."""
+    from rich.cells import cell_len, set_cell_size
+
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join([*map(set_cell_size, row[:-1], widths), row[-1]]) for row in rows)

@@ -10,7 +10,7 @@ from scrapy.settings import Settings
 from albumcrawl.config import Config
 from albumcrawl.engine import servers as services
 from albumcrawl.errors import Fatal
-from tests.web import Web, blogs, government, news
+from tests.web import Web, blogs, chat, government, news
 from tests.web.douban import Douban
 
 DATABASE = "albumcrawl_practice"
@@ -28,6 +28,7 @@ def main():
         news.Baidu(web)
         blogs.practice(web)
         government.practice(web)
+        chat.practice(web)
         env = {"HOST_RATE": "50", **os.environ, **web.env, "MONGO_DATABASE": DATABASE}
         env |= {"PROXY_FILE": "", "COOKIES_FILE": ""}
         print(

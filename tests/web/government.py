@@ -3,9 +3,10 @@
 import random
 import re
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from functools import cache
 
+from albumcrawl.parsers.times import CHINA
 from tests.web import Reply, documents
 
 HOST = "gov.example.cn"
@@ -137,9 +138,13 @@ def _bare_section(hit):
 class Column:
     """Its notices are a day apart, newest first. `pinned` ones stand at the top of each page."""
 
-    def __init__(self, web, name="tzgg", count=45, pager="link", kinds=("text",), rows=15):
+    def __init__(self, web, name="tzgg", count=45, pager="link", kinds=("text",), rows=15, age=60):
+        """`age` is that of the newest notice, in days."""
         self.name, self.pager, self.kinds, self.rows = name, pager, kinds, rows
-        self.url, self.first_day = f"{HOME}/{name}/", date.today() - timedelta(count + 60)  # noqa: DTZ011
+        self.url, self.first_day = (
+            f"{HOME}/{name}/",
+            datetime.now(CHINA).date() - timedelta(count + age),
+        )
         self.notices, self.pinned = [], []
         self.publish(count)
         others = web.sites.get(HOST, _bare_section)
@@ -181,9 +186,13 @@ class Column:
 
 
 def practice(web):
-    """`tzgg` has every kind of notice. `zbgg` is paged by a form, and `bszn` filled by a script."""
+    """`tzgg` has every kind of notice. `zbgg` is paged by a form, and `bszn` filled by a script.
+
+    The newest notice of `gsgg` is today's.
+    """
     Column(web, "tzgg", 450, "script", KINDS)
     Column(web, "zcwj", 60, "link", KINDS)
+    Column(web, "gsgg", 57, "link", KINDS, age=0)
     Column(web, "zbgg", 60, "form")
     web.page(
         f"{HOME}/bszn/", framed("办事指南", '<ul id="rows"></ul><script src="/rows.js"></script>')

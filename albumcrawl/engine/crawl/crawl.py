@@ -19,7 +19,7 @@ from albumcrawl.spider import Rerun
 from albumcrawl.utils.batches import chunks
 
 logger = logging.getLogger(__name__)
-#: An endless crawl has no passes. Its runs ask again for confirmed bad news only this far apart.
+#: An endless crawl, and one that stays, ask again for confirmed bad news only this far apart.
 ASK_AGAIN_AFTER = timedelta(hours=1)
 
 
@@ -140,18 +140,19 @@ class Crawl:
             rows | {"state": State.SKIPPED, "status": None, "request": {"$regex": '"budgets"'}}
         )
 
-    def queue_leftovers(self, rerun: Rerun, sick_hosts: Collection[str]) -> int:
+    def queue_leftovers(self, rerun: Rerun, sick_hosts: Collection[str], waits: bool) -> int:
         """Queue what waits for the end of a pass, but not for these hosts. Returns how many.
 
         That is what a full queue turned away, and else what earlier passes left open and no
-        list has led to in this one.
+        list has led to in this one. If it `waits`, that is not asked for again too soon.
         """
         healthy = {"$nor": [on_hosts(*sick_hosts)]} if sick_hosts else {}
         overflow = {"state": State.SKIPPED, "reason": QUEUE_FULL}
         count = self.requeue(overflow | healthy, self.config.FRONTIER_MAX_PENDING or None)
         if count or rerun is Rerun.CONTINUE:
             return count
-        rows = self.ledger.rows(self.ledger.left_open() | healthy, ["request", "passes"])
+        query = self.ledger.left_open() | healthy | (_rested() if waits else {})
+        rows = self.ledger.rows(query, ["request", "passes"])
         return self.queue(self.once.close_settled(list(_pages(rows))))
 
     def begin_pass(self, rerun: Rerun, blank: bool, stored_links: Iterable[Page] | None) -> None:
@@ -160,14 +161,14 @@ class Crawl:
         `blank` says that the seen set is new. `stored_links` are those of the spider's records.
         """
         if blank:
-            self.frontier.mark_seen(page.seen_digest for page in self.frontier.pending_pages())
+            queued = itertools.chain(self.frontier.leased_pages(), self.frontier.pending_pages())
+            self.frontier.mark_seen(page.seen_digest for page in queued)
         self.queue(self.once.owed())
         if rerun is not Rerun.CONTINUE:
             return
         if blank and self.ledger.first():
             self._rebuild(stored_links)
-        old = {"last_seen": {"$lt": datetime.now(UTC) - ASK_AGAIN_AFTER}}
-        is_due = {"$or": [{"proof": Proof.NONE}, old]}
+        is_due = {"$or": [{"proof": Proof.NONE}, _rested()]}
         self.requeue({"$and": [self.ledger.left_open(), is_due]}, keeps_count=True)
 
     def _rebuild(self, stored_links: Iterable[Page] | None) -> None:
@@ -187,6 +188,10 @@ class Crawl:
             self.record.keep_seeds(seeds)
         # Each page that goes first goes before the last one that did.
         self.queue(seeds[::-1] if all(seed.first for seed in seeds) else seeds)
+
+
+def _rested() -> Document:
+    return {"last_seen": {"$lt": datetime.now(UTC) - ASK_AGAIN_AFTER}}
 
 
 def _pages(rows: Iterable[Document]) -> Iterator[Page]:

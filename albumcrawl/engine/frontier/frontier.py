@@ -13,6 +13,7 @@ from albumcrawl.engine.frontier.connection import Server, reaching_redis, run
 from albumcrawl.engine.frontier.lease import Pause
 from albumcrawl.engine.page import Page, host_of
 from albumcrawl.items import digest
+from albumcrawl.links import URGENT
 from albumcrawl.utils import urls
 from albumcrawl.utils.batches import chunks
 
@@ -92,6 +93,12 @@ class Frontier:
                     yield from map(Page.loads, self.server.lrange(key, start, start + CHUNK - 1))
             for stored, _ in self.server.zscan_iter(f"{self.prefix}later"):
                 yield Page.loads(json.loads(stored)["entry"])
+
+    def leased_pages(self) -> Iterator[Page]:
+        with reaching_redis():
+            for worker, _ in self.lease_ends():
+                for stored in self.server.hvals(f"{self.prefix}leases:{worker}"):
+                    yield Page.loads(json.loads(stored)["entry"])
 
     def set_ready(self, pass_id: str) -> bool:
         """Let workers take pages. False if Redis was wiped since the pass `pass_id` began."""
@@ -181,6 +188,6 @@ class Frontier:
 
 
 def _kind(page: Page) -> tuple[str, int, int, bool, int]:
-    priority = max(-999_999, min(page.priority, 999_999))
+    priority = max(-URGENT, min(page.priority, URGENT))
     distance = False if page.distance is None else page.distance + 1
     return page.host, priority, page.first and page.behind, page.force, distance

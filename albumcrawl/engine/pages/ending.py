@@ -125,7 +125,7 @@ class Ending:
 def _stays_open(visit: Visit, verdict: Accept) -> bool:
     """Whether later passes should ask for the page, even if no list leads to it any more."""
     page, bad = visit.page, verdict.answer.bad
-    if page.meta.get("guess") or (page.is_seed and page.source):
+    if page.meta.get("guess") or page.meta.get("recurs") or (page.is_seed and page.source):
         return False  # each pass decides on these anew
     if page.origin and not visit.output.items:
         return False  # the page that redirects to it stays open

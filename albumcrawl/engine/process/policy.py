@@ -9,6 +9,7 @@ from scrapy.crawler import Crawler
 
 from albumcrawl.args import SCRAPYD_ARGS, LimitArgs, SpiderArgs
 from albumcrawl.engine.process import internals
+from albumcrawl.redact import without_logins
 from albumcrawl.spider import FrontierSpider, Rerun
 
 _SECRET = re.compile(r"(?i)pass(?:wd|word)?$|pwd|token|secret|cookie|api.?key")
@@ -99,4 +100,4 @@ def _portable(value: Any) -> Any:
         return list(map(_portable, value))
     if isinstance(value, dict):
         return {str(key): _portable(each) for key, each in value.items()}
-    return re.sub(r" at 0x[0-9a-f]+|(?<=://)[^/\s]*@", "", str(value))
+    return without_logins(re.sub(r" at 0x[0-9a-f]+", "", str(value)))

@@ -163,7 +163,7 @@ class Loop:
     async def _wait_for_the_next_pass(self) -> None:
         """Let the pages in flight end, and stay signed on until the next pass is due."""
         lifetime, holdings = self.lifetime, self.holdings
-        due = time.monotonic() + self.config.REPEAT_EVERY - holdings.batch.age
+        due = time.monotonic() + self._seconds_to_the_next_pass()
         self.seeds.stop_reading()
         holdings.drop_unbegun()
         await self.turns.take()
@@ -177,6 +177,9 @@ class Loop:
                 break
             await self.turns.rest(min(left, 1))
             await self.turns.take()
+
+    def _seconds_to_the_next_pass(self) -> float:
+        return self.config.REPEAT_EVERY - self.holdings.batch.age
 
     async def _finish_run(self) -> None:
         run = self.lifetime.run

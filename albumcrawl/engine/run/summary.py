@@ -104,6 +104,8 @@ class Summary:
         if self._has_our_commands and self._crawl.ledger.first({"state": State.FAILED}):
             name = hooks.name
             lines.append(f"Failed pages: `{scrapy} status {name}`, then `{scrapy} retry {name}`.")
+        if hooks.stays:
+            return lines
         overview = self._crawl.frontier.overview()
         if not self._lifetime.is_stopping:
             for sick in batch.sick[:MAX_HOSTS_NAMED]:

@@ -6,6 +6,7 @@ queued, in the collection `owed`.
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from datetime import datetime
 
 from albumcrawl.engine.page import Page
 from albumcrawl.engine.storage.ledger import MAX_PASSES, Ledger
@@ -13,6 +14,7 @@ from albumcrawl.engine.storage.store import Document
 from albumcrawl.items import identity
 
 MAX_REDIRECTS = 10
+_FIELDS = "once", "leads_to", "crawl", "pass", "state", "status", "items", "passes", "last_seen"
 
 
 class Once:
@@ -28,7 +30,7 @@ class Once:
             if not page.meta.get("once") or page.force:
                 wanted.append(page)
             elif not self._is_settled(page, rows):
-                ours = filter(self._is_ours, rows[identity(page.url)])
+                ours = filter(self._is_ours, _counting(page, rows[identity(page.url)]))
                 passes = max((row.get("passes", 0) for row in ours), default=0)
                 wanted.append(replace(page, passes=passes))
         owed = (
@@ -48,10 +50,9 @@ class Once:
     def _rows(self, names: Iterable[str]) -> dict[str, list[Document]]:
         """What any crawl knows of these pages, and of those that they redirect to."""
         rows: dict[str, list[Document]] = {}
-        fields = ["once", "leads_to", "crawl", "pass", "state", "status", "items", "passes"]
         while asked := [name for name in names if name not in rows]:
             rows |= {name: [] for name in asked}
-            found = list(self.store.find("pages", {"once": {"$in": asked}}, fields))
+            found = list(self.store.find("pages", {"once": {"$in": asked}}, _FIELDS))
             for row in found:
                 rows[row["once"]].append(row)
             names = {row["leads_to"] for row in found if row["leads_to"]}
@@ -62,12 +63,14 @@ class Once:
         name = identity(page.url)
         names = {name}
         for _ in range(MAX_REDIRECTS):
-            if any(row["items"] and "passes" not in row for each in names for row in rows[each]):
+            known = _counting(page, [row for each in names for row in rows[each]])
+            if any(row["items"] and "passes" not in row for row in known):
                 return True
-            names = {row["leads_to"] for each in names for row in rows[each] if row["leads_to"]}
+            if not (names := {row["leads_to"] for row in known if row["leads_to"]}):
+                break
         if page.origin:
             return False  # it answers for the page that led to it
-        for row in filter(self._is_ours, rows[name]):
+        for row in filter(self._is_ours, _counting(page, rows[name])):
             if row["leads_to"] == name or row["status"] is None:
                 return False  # it went on to https, say, or never answered
             if "passes" in row:
@@ -96,3 +99,10 @@ class Once:
         """Note that these rows were written, so that their pages are no longer owed."""
         if keys := [row["_id"] for row in rows if "once" in row]:
             self.store.delete("owed", {"_id": {"$in": keys}})
+
+
+def _counting(page: Page, rows: list[Document]) -> list[Document]:
+    """The rows that are recent enough for this page."""
+    if not (since := page.meta.get("since")):
+        return rows
+    return [row for row in rows if row["last_seen"] >= datetime.fromisoformat(since)]

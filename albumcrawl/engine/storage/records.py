@@ -193,7 +193,8 @@ def _updates(write: Write, old: Document) -> Iterator[UpdateOne | ReplaceOne[Doc
     if revision := _revision(write, old):
         latest = {"$each": [revision], "$slice": -MAX_REVISIONS}
         still_old = {"_id": write.key, rules.clock: revision["at"]}
-        yield UpdateOne(still_old, {"$set": replaced, "$push": {"revisions": latest}})
+        change = {"$set": replaced | {"revised": seen}, "$push": {"revisions": latest}}
+        yield UpdateOne(still_old, change)
     yield UpdateOne(not_newer, {"$set": replaced})
     if rules.accumulated or rules.kept or rules.maxed:
         greatest = {name: fields[name] for name in rules.maxed} | {"last_seen": seen}

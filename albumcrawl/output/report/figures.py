@@ -11,7 +11,7 @@ COLLECTIONS = ["albums", "articles", "rankings", "search_results", "listings", "
 SAMPLE = 5000
 RECENT_RUNS = 200
 _BOOKKEEPING = ["_id", "first_seen", "last_seen", "history", "snapshot", "target", "content_id"]
-_BOOKKEEPING += ["search_slot"]
+_BOOKKEEPING += ["search_slot", "is_sifted"]
 Tally = list[tuple[Any, int]]
 
 

@@ -7,15 +7,19 @@ from importlib import resources
 from albumcrawl.engine.storage.sources import health
 from albumcrawl.output.report.figures import SAMPLE, Figures
 from albumcrawl.output.report.plots import bars, card, table, text, timeline
+from albumcrawl.spider import Document
 
 TOP, MAX_SOURCES = 12, 200
 
 
-def render(figures: Figures, spiders: Mapping[str, Iterable[str]]) -> str:
-    """`spiders` has the cards of the sections that spiders add, by their titles."""
+def render(figures: Figures, spiders: Mapping[str, Iterable[str]], watched: list[Document]) -> str:
+    """`spiders` has the cards of the sections that spiders add, by their titles.
+
+    `watched` is the health of the sources that are no crawl's seeds.
+    """
     totals = figures.totals()
     sections = {
-        "Crawls": _crawls(figures),
+        "Crawls": _crawls(figures, watched),
         **spiders,
         "Field coverage": _coverage(figures, totals),
     }
@@ -39,7 +43,7 @@ def render(figures: Figures, spiders: Mapping[str, Iterable[str]]) -> str:
 """
 
 
-def _crawls(figures: Figures) -> Iterator[str]:
+def _crawls(figures: Figures, watched: list[Document]) -> Iterator[str]:
     for spider, steps in figures.progress().items():
         blocks = sum(count for _, _, count in steps)
         note = f"Red marks: {blocks:,} refused requests." if blocks else "No request was refused."
@@ -52,7 +56,7 @@ def _crawls(figures: Figures) -> Iterator[str]:
     sick = [(h["host"], h["reason"], crawl["_id"]) for crawl in crawls for h in crawl["sick_hosts"]]
     note = "Their pages stay pending."
     yield card("Sick hosts", table(["Host", "Trouble", "Crawl"], sick[:MAX_SOURCES]), note, True)
-    sources = health(figures.store, {})
+    sources = [*watched, *health(figures.store, {})]
     rows = [
         (
             source["source"],

@@ -10,6 +10,8 @@ from albumcrawl.utils import grams
 
 #: The shares of the shorter text that an edited article, and another view of one, have in common.
 EDITED, SAME = 0.3, 0.8
+#: The field that is true once an article, as it now is, has been compared with the topics.
+SIFTED = "is_sifted"
 
 
 def is_an_edit(old: str, new: str) -> bool:
@@ -55,6 +57,9 @@ class Article(Record):
     def merge_into(self, key: str) -> None:
         """Store it as that record, which is the same article at another address."""
         self.aliases = [name for name in dict.fromkeys([*self.aliases, self._key]) if name != key]
+        self.store_as(key)
+
+    def store_as(self, key: str) -> None:
         self._key = key
 
     def document(self) -> dict[str, Any]:
@@ -63,11 +68,11 @@ class Article(Record):
     @classmethod
     def is_a_version(cls, stored: Mapping[str, Any]) -> bool:
         """An entry's text that stood in for the page is none."""
-        return stored.get("parts") != []
+        return stored.get("parts") != [] or not stored.get("is_partial")
 
     def spoils(self, stored: Mapping[str, Any], confirmed: bool) -> str | None:
         old = stored.get("text") or ""
-        if old == self.text or not old or stored.get("parts") == []:  # no page went into that
+        if old == self.text or not old or not self.is_a_version(stored):
             return None
         if self.is_partial and not stored.get("is_partial") and len(self.text) < len(old):
             return "it is only a part of the stored article"

@@ -31,7 +31,7 @@ def describe(feed: Parsed, url: str) -> dict[str, Any]:
     """What a `Feed` record keeps of it."""
     links = [entry.url or entry.guid or "" for entry in feed.entries]
     commented = bool(links) and all(re.search(r"#(?:div-)?comment", link) for link in links)
-    named = _COMMENTS_URL.search(url) or _COMMENTS_TITLE.search(feed.title or "")
+    named = is_for_comments(url) or _COMMENTS_TITLE.search(feed.title or "")
     things = [identity(entry.url) if entry.url else entry.guid for entry in feed.entries]
     return {
         "format": feed.format,
@@ -41,6 +41,10 @@ def describe(feed: Parsed, url: str) -> dict[str, Any]:
         "is_comments": commented or bool(named),
         "content_id": digest(feed.title, things) if any(things) else None,
     }
+
+
+def is_for_comments(url: str) -> bool:
+    return _COMMENTS_URL.search(url) is not None
 
 
 def _encoding(body: bytes, content_type: str) -> str:

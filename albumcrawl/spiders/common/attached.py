@@ -77,7 +77,7 @@ class AttachmentsSpider(NewsSpider):
         is_matched = super().is_wanted(article)
         if not (self.args.files and article.attachments):
             return [article] if is_matched else []
-        records, listed = getattr(self, "records", None), article.attachments
+        records, listed = self._records, article.attachments
         known = await asyncio.to_thread(files.known, records, listed) if records else {}
         had = [(each, known.get(identity(each["url"]), {})) for each in listed]
         lacking = [each for each, file in had if "path" not in file]

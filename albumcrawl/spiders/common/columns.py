@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -11,6 +11,9 @@ from albumcrawl.parsers.lists import Earlier, Listing, Row
 from albumcrawl.parsers.times import is_a_day
 from albumcrawl.spider import Document, Records
 from albumcrawl.spiders.common.entries import Entry
+
+#: The `since` of a walk that leaves out no row.
+ANY_TIME = datetime(1900, 1, 1, tzinfo=UTC)
 
 
 class End(StrEnum):
@@ -41,7 +44,11 @@ class Column(Record):
 
     @property
     def key(self) -> str:
-        return f"{self.crawl}:{identity(self.url)}"
+        return record_key(self.crawl, self.url)
+
+
+def record_key(crawl: str, url: str) -> str:
+    return f"{crawl}:{identity(url)}"
 
 
 class Walk(NamedTuple):
@@ -96,6 +103,10 @@ class Walk(NamedTuple):
         repeated = set(self.last_rows)
         return [row for row in listing.rows if _short_name(row) not in repeated]
 
+    def has_seen(self, entry: Document | None) -> bool:
+        """Whether this stored entry was there by the end of the last whole walk."""
+        return bool(entry and self.known_until and entry["first_seen"] <= self.known_until)
+
     def entry(self, row: Row) -> Entry:
         feed_id, target = identity(self.feed), identity(row.url)
         return Entry(
@@ -140,11 +151,13 @@ def is_newest_first(rows: Sequence[Row]) -> bool:
 
 def earlier_walk(records: Records, crawl: str, walk: Walk, most_pages: int) -> Document | None:
     """The record of the latest whole walk, if that went as far as this one is to go."""
-    query: Document = {"_id": f"{crawl}:{identity(walk.feed)}", "since": {"$lte": walk.since}}
+    query: Document = {"_id": record_key(crawl, walk.feed), "since": {"$lte": walk.since}}
     query["$or"] = [{"pages": 0}, {"pages": {"$gte": most_pages}}]
     return next(records.find(Column.collection, query), None)
 
 
-def were_all_seen(records: Records, entries: Sequence[Entry], by: datetime) -> bool:
-    query = {"_id": {"$in": [entry.key for entry in entries]}, "first_seen": {"$lte": by}}
-    return records.count(Entry.collection, query) == len({entry.key for entry in entries})
+def known(records: Records | None, entries: Sequence[Entry]) -> dict[str, Document]:
+    """The records of these entries, by `_id`."""
+    query = {"_id": {"$in": [entry.key for entry in entries]}}
+    found = records.find(Entry.collection, query) if records else ()
+    return {entry["_id"]: entry for entry in found}

@@ -9,36 +9,62 @@ from scrapy.http import Response
 
 from albumcrawl.errors import Gone, NoItem
 from albumcrawl.links import Links
-from albumcrawl.parsers import articles, lists
+from albumcrawl.parsers import filenames, lists
 from albumcrawl.parsers.articles.items import Article
 from albumcrawl.parsers.articles.page import Lead
 from albumcrawl.spider import Document
 from albumcrawl.spiders.common import columns
-from albumcrawl.spiders.common.attached import AttachmentsSpider
-from albumcrawl.spiders.common.columns import End, Walk
-from albumcrawl.spiders.common.entries import Entry
+from albumcrawl.spiders.common.columns import End, Walk, is_older
+from albumcrawl.spiders.common.entries import Entry, note_edits
+from albumcrawl.spiders.common.following import EntrySpider, file_as_article
 from albumcrawl.spiders.common.news import Values, page_of
 from albumcrawl.utils import responses
 
-#: After the rows that are known, so that a `limit` gets the newest, and before any other link.
-PAGE_PRIORITY = 60
+#: Rows go before a list's next page, so that a `limit` gets the newest. Both go before other links.
+ROW_PRIORITY, PAGE_PRIORITY = 70, 60
 
 
-class ListSpider(AttachmentsSpider):
-    """Its arguments include `pages` too."""
+class ListSpider(EntrySpider):
+    """Its subclasses say how far a walk goes."""
 
     @abstractmethod
-    async def row(self, row: lists.Row, walk: Walk) -> Sequence[Article | Links]:
-        """What a row leads to."""
+    def most_pages(self, walk: Walk) -> int: ...
 
-    def is_left_out(self, row: lists.Row, walk: Walk) -> bool:
+    @abstractmethod
+    def last_whole_walk(self, walk: Walk) -> Document | None:
+        """The record of an earlier walk that this one may rely on. It runs in a thread."""
+
+    def rows_to_end_with(
+        self, entries: Sequence[Entry], seen: Sequence[bool], walk: Walk
+    ) -> int | None:
+        """If the walk has caught up with the earlier one on this page, how many rows it takes."""
+        return len(entries) if all(seen) else None
+
+    def is_left_out(self, entry: Entry, walk: Walk) -> bool:
         """Whether a row gets its entry, but its page is not to be fetched."""
         return False
 
+    async def row(self, entry: Entry, walk: Walk) -> Sequence[Article | Links]:
+        """What a row leads to."""
+        lead = Lead(entry.title, entry.published, walk.title, is_row=True)
+        if filenames.is_a_file(entry.url or "", entry.title or ""):
+            return await self.attach(file_as_article(entry.url or "", lead))
+        return [self.row_link(entry, lead, walk)]
+
+    def row_link(self, entry: Entry, lead: Lead, walk: Walk) -> Links:
+        link = self.link_to(entry, ROW_PRIORITY, column=walk.title, is_row=True)
+        link.meta["may_be_file"] = True
+        return link
+
+    def page_link(self, url: str, walk: Walk) -> Links:
+        meta = {"distance": 0, "handle_httpstatus_list": [404, 410]}
+        return Links(
+            [url], self.parse_list, cb_kwargs=walk._asdict(), meta=meta, priority=PAGE_PRIORITY
+        )
+
     async def begin(self, listing: lists.Listing, walk: Walk) -> Values:
         """Read a list's first page."""
-        has_records = hasattr(self, "records")  # `scrapy parse` has no database
-        if has_records and (earlier := await asyncio.to_thread(self.last_whole_walk, walk)):
+        if self._records and (earlier := await asyncio.to_thread(self.last_whole_walk, walk)):
             walk = walk._replace(known_until=earlier["last_seen"], known_pages=earlier["pages"])
         async for value in self._read(listing, walk):
             yield value
@@ -59,62 +85,27 @@ class ListSpider(AttachmentsSpider):
 
     async def _read(self, listing: lists.Listing, walk: Walk) -> Values:
         """A page's entries and what they lead to; then its next page, or the end of the walk."""
-        own = walk.own_rows(listing)
-        rows = [row for row in own if not columns.is_older(row.published, walk.since)]
-        entries = list(map(walk.entry, rows))
-        end = columns.end_of(walk, listing, own, self.args.pages)
-        reach = self.args.pages if end is End.PAGES else 0
-        may_stop = end in (None, End.PAGES) and columns.is_newest_first(listing.rows)
-        if may_stop and await self._is_nothing_new(entries, walk):
-            end, reach = End.NOTHING_NEW, walk.known_pages
+        own, most_pages = walk.own_rows(listing), self.most_pages(walk)
+        entries = [walk.entry(row) for row in own if not is_older(row.published, walk.since)]
+        stored = await asyncio.to_thread(columns.known, self._records, entries)
+        note_edits(entries, stored)
+        end = columns.end_of(walk, listing, own, most_pages)
+        reach = most_pages if end is End.PAGES else 0
+        if walk.known_until and columns.is_newest_first(listing.rows):
+            seen = [walk.has_seen(stored.get(entry.key)) for entry in entries]
+            if (count := self.rows_to_end_with(entries, seen, walk)) is not None:
+                entries = entries[:count]
+                if end in (None, End.PAGES):
+                    end, reach = End.NOTHING_NEW, walk.known_pages
         for entry in entries:
             yield entry
-        taken = [row for row in rows if not self.is_left_out(row, walk)]
-        for row in taken:
-            for value in await self.row(row, walk):
+        taken = [entry for entry in entries if not self.is_left_out(entry, walk)]
+        for entry in taken:
+            for value in await self.row(entry, walk):
                 yield value
-        walk = walk.after(listing, left_out=len(rows) - len(taken))
-        if end:
-            yield walk.record(self.crawl_id, end, reach)
-        else:
-            yield Links(
-                [listing.next or ""],
-                self.parse_list,
-                cb_kwargs=walk._asdict(),
-                meta={"distance": 0, "handle_httpstatus_list": [404, 410]},
-                priority=PAGE_PRIORITY,
-            )
-
-    async def _is_nothing_new(self, entries: Sequence[Entry], walk: Walk) -> bool:
-        if not walk.known_until:
-            return False
-        return await asyncio.to_thread(
-            columns.were_all_seen, self.records, entries, walk.known_until
+        walk = walk.after(listing, left_out=len(entries) - len(taken))
+        yield (
+            walk.record(self.crawl_id, end, reach)
+            if end
+            else self.page_link(listing.next or "", walk)
         )
-
-    def last_whole_walk(self, walk: Walk) -> Document | None:
-        return columns.earlier_walk(self.records, self.crawl_id, walk, self.args.pages)
-
-    def file_as_article(self, url: str, row: Lead) -> Article:
-        """The article of a row that leads straight to a file."""
-        title = row.title or ""
-        return Article(
-            url=url,
-            title=title,
-            published=row.published,
-            text="",
-            attachments=[{"url": url, "name": title}],
-            parts=[url],
-            terms=articles.terms(title),
-        )
-
-    def reconcile(self, items: Sequence[Any]) -> Sequence[Any]:
-        """An undated article has the date of its row, by whichever link it was reached."""
-        undated = {
-            each.key: each for each in items if isinstance(each, Article) and not each.published
-        }
-        if undated:
-            query = {"target": {"$in": list(undated)}, "published": {"$ne": None}}
-            for entry in self.records.find(Entry.collection, query, ["target", "published"]):
-                undated[entry["target"]].published = entry["published"]
-        return super().reconcile(items)

@@ -14,10 +14,10 @@ from albumcrawl.items import Record
 from albumcrawl.links import Links
 from albumcrawl.parsers import articles, sniff
 from albumcrawl.parsers.articles import leads, parts
-from albumcrawl.parsers.articles.items import Article
+from albumcrawl.parsers.articles.items import SIFTED, Article
 from albumcrawl.parsers.articles.page import Lead, Page
-from albumcrawl.spider import Document, FrontierSpider
-from albumcrawl.spiders.common import aliases, files, stories, wordindex
+from albumcrawl.spider import Document, FrontierSpider, Records
+from albumcrawl.spiders.common import aliases, files, removals, stories, wordindex
 from albumcrawl.spiders.common.notices import Notices, Trust
 from albumcrawl.utils import responses
 from albumcrawl.utils.words import holds_any
@@ -78,7 +78,7 @@ class NewsSpider(FrontierSpider):
     async def _if_no_notice(
         self, response: Response, found: Article, lead: str | None, agrees: bool
     ) -> Values:
-        notices = Notices(self.notes, getattr(self, "records", None), self.pass_id)
+        notices = Notices(self.notes, self._records, self.pass_id)
         asked = responses.asked_url(response)
         trust = await notices.trust(found, lead, agrees, asked)
         if trust is Trust.IF_REPEATED and not self.is_wanted(found):
@@ -152,3 +152,11 @@ class NewsSpider(FrontierSpider):
             stories.assign(self.records, keys)
         if changed := [*keys, *files.relate(self.records, stored)]:
             wordindex.update(self.records, changed)
+            _unset(self.records, changed, SIFTED)
+            _unset(self.records, keys, "gone")
+        removals.note(self.records, stored.get("pages", ()))
+
+
+def _unset(records: Records, keys: Sequence[str], field: str) -> None:
+    having = records.find(Article.collection, {"_id": {"$in": keys}, field: {"$ne": None}}, ["_id"])
+    records.update(Article.collection, [(each, {"$unset": {field: ""}}) for each in having])

@@ -95,13 +95,26 @@ class Query:
     def sentence(self, article: Document) -> Passage:
         """The first sentence with the most of the words. With none, that is the opening one."""
         text, file = self.where(article)
-        found = (each[0].strip() for each in _SENTENCE.finditer(text))
-        sentences = [each for each in found if each.rstrip("。.") not in ("", article.get("title"))]
+        sentences = _sentences(text, article)
         best = max(sentences, key=lambda each: len(set(self.marks.findall(each))), default="")
         match = self.marks.search(best) if len(best) > MAX_SENTENCE else None
-        start = max(0, match.start() - MAX_SENTENCE // 3) if match else 0
-        end = start + MAX_SENTENCE
-        return Passage("…" * bool(start) + best[start:end] + "…" * (end < len(best)), file)
+        return Passage(_cut(best, max(0, match.start() - MAX_SENTENCE // 3) if match else 0), file)
+
+
+def opening(article: Document) -> Passage:
+    """An article's first sentence."""
+    return Passage(_cut(next(_sentences(article.get("text") or "", article), ""), 0))
+
+
+def _sentences(text: str, article: Document) -> Iterator[str]:
+    """The sentences of a text, less any that only repeats the article's title."""
+    found = (each[0].strip() for each in _SENTENCE.finditer(text))
+    return (each for each in found if each.rstrip("。.") not in ("", article.get("title")))
+
+
+def _cut(sentence: str, start: int) -> str:
+    end = start + MAX_SENTENCE
+    return "…" * bool(start) + sentence[start:end] + "…" * (end < len(sentence))
 
 
 def _tokens(typed: str) -> Iterator[tuple[str, Word]]:

@@ -10,34 +10,23 @@ from pydantic import Field, field_validator, model_validator
 from albumcrawl.args import CommaList, LimitArgs
 from albumcrawl.errors import BadInput
 from albumcrawl.items import identity
-from albumcrawl.spiders.common.addresses import site_url
+from albumcrawl.spiders.common.addresses import (
+    FEED_HEADERS,
+    authorization,
+    feed_url,
+    shown,
+    site_url,
+)
 from albumcrawl.spiders.common.fence import site_of
-from albumcrawl.utils import userfiles
+from albumcrawl.utils import urls, userfiles
 
 logger = logging.getLogger(__name__)
 
 A_FEED = "a feed's address"
-_HEADERS = (
-    "url",
-    "xmlurl",
-    "feed",
-    "feeds",
-    "feed_url",
-    "feed url",
-    "rss",
-    "订阅地址",
-    "地址",
-    "链接",
-    "网址",
-)
 #: A file's name that would pass for a host's.
 _FILE_NAME = re.compile(r"(?i)[^/]*\.(?:txt|[ct]sv|opml|xml|xlsx?|json|list)")
 #: An address may hold commas too, so one parts two only if a host follows.
 _BETWEEN = re.compile(r"\s*[，、]\s*|\s*,(?:\s+|$|(?=\w+:|[\w-]+(?:\.[\w-]+)+[/:]))")
-
-
-def feed_url(text: str) -> str | None:
-    return site_url(re.sub(r"(?i)^feed:(?:/*(?=https?://)|//)", "", text.strip()))
 
 
 class FeedArgs(LimitArgs):
@@ -47,6 +36,8 @@ class FeedArgs(LimitArgs):
     domain: CommaList = Field([], min_length=1)
     match: CommaList = []
     details: bool = True
+    files: bool = False
+    _logins: dict[str, str | None] = {}
 
     @field_validator("feeds", mode="before")
     @classmethod
@@ -61,8 +52,9 @@ class FeedArgs(LimitArgs):
             elif url := feed_url(text):
                 found.append(url)
             else:
-                raise ValueError(f"{text!r} is not {A_FEED}")
-        return list({identity(url): url for url in sorted(found)}.values())  # https sorts last
+                raise ValueError(f"{shown(text)} is not {A_FEED}")
+        found.sort(key=urls.without_login)  # https sorts last
+        return list({identity(urls.without_login(url)): url for url in found}.values())
 
     @field_validator("domain")
     @classmethod
@@ -75,6 +67,15 @@ class FeedArgs(LimitArgs):
     def _sorted_words(self) -> Self:
         self.match = sorted(set(self.match))
         return self
+
+    @model_validator(mode="after")
+    def _logins_apart(self) -> Self:
+        self._logins = {urls.without_login(url): authorization(url) for url in self.feeds}
+        self.feeds = list(self._logins)
+        return self
+
+    def login_for(self, feed: str) -> str | None:
+        return self._logins.get(feed)
 
     def crawl_key(self) -> Any:
         key = [sorted(map(identity, self.feeds)), self.domain, self.match, not self.details]
@@ -94,14 +95,13 @@ def _read(path: Path) -> list[str]:
     if not re.search(r"(?i)<(?:opml|outline)\b", text):
         if text.lstrip().startswith("<"):
             raise BadInput(f"{path} is not an OPML file. For one feed, give its address.")
-        return userfiles.read_list(path, A_FEED, feed_url, _HEADERS)
+        return userfiles.read_list(path, A_FEED, feed_url, FEED_HEADERS)
     found = []
     for address in links.opml_addresses(text):
         if "/" in address and (url := feed_url(address)):
             found.append(url)
         else:  # readers also export newsletters and saved searches
-            shown = address.rpartition("@")[2][:80]
-            logger.warning("%s: leaving out %r, which is not %s.", path, shown, A_FEED)
+            logger.warning("%s: leaving out %s, which is not %s.", path, shown(address), A_FEED)
     if not found:
         raise BadInput(f"{path} has no <outline> with a feed's address as its xmlUrl.")
     return found

@@ -1,5 +1,5 @@
 import re
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +8,7 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 from albumcrawl.args import CommaList, LimitArgs
 from albumcrawl.parsers.times import CHINA
 from albumcrawl.spiders.common.addresses import site_url
+from albumcrawl.spiders.common.columns import ANY_TIME
 from albumcrawl.utils import spans, urls, userfiles
 
 _HEADERS = ("url", "urls", "start", "site", "domain", "网址", "地址", "链接", "网站")
@@ -39,7 +40,7 @@ class SiteArgs(LimitArgs):
     @property
     def earliest(self) -> datetime:
         """What `since` means now. A date is China's, as the sites' own are."""
-        return spans.moment(self.since, CHINA) if self.since else datetime(1900, 1, 1, tzinfo=UTC)
+        return spans.moment(self.since, CHINA) if self.since else ANY_TIME
 
     @field_validator("start", mode="before")
     @classmethod

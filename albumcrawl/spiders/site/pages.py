@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from datetime import datetime
 
 from albumcrawl.errors import NoItem, OnlyRows, Skipped
-from albumcrawl.parsers import filenames, lists
+from albumcrawl.parsers import lists
 from albumcrawl.parsers.articles import anchors, leads
 from albumcrawl.parsers.articles.page import Lead, Page
 from albumcrawl.spiders.common.fence import Fence, site_of
@@ -12,17 +12,6 @@ from albumcrawl.spiders.site.summary import NO_ROWS
 
 #: A page that is no article is bad news, unless it has this many links.
 MENU_LINKS = 6
-
-
-def is_a_list(page: Page, now: datetime, lead: Lead) -> bool:
-    """Whether what passed for an article is a list.
-
-    A row's notice may be a table of links or of files. An undated row may lead to another column.
-    """
-    if lists.is_plainly_an_article(page) or not (listing := lists.parse(page, now)):
-        return False
-    is_a_notice = lead.published or all(filenames.is_a_file(r.url, r.title) for r in listing.rows)
-    return bool(listing.pages or not (lead.is_row and is_a_notice))
 
 
 def dated_rows(page: Page, now: datetime) -> dict[str, Lead]:

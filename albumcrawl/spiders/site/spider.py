@@ -9,25 +9,25 @@ from scrapy.http import Response
 from albumcrawl.errors import BadInput, Doubtful, NoItem, Skipped
 from albumcrawl.items import Record
 from albumcrawl.links import Links, Refill
-from albumcrawl.parsers import articles, filenames, lists
+from albumcrawl.parsers import filenames, lists
 from albumcrawl.parsers.articles import anchors, parts
 from albumcrawl.parsers.articles.items import Article
 from albumcrawl.parsers.articles.page import Lead, Page
-from albumcrawl.parsers.documents import kinds
 from albumcrawl.spider import Document
 from albumcrawl.spiders.common import traps
-from albumcrawl.spiders.common.columns import Walk, is_older
+from albumcrawl.spiders.common.columns import Walk, earlier_walk, is_older
 from albumcrawl.spiders.common.entries import Entry
 from albumcrawl.spiders.common.fence import Fence, is_file, same_origin, same_page, site_of
-from albumcrawl.spiders.common.lists import ListSpider
+from albumcrawl.spiders.common.following import download_as_article, file_as_article, read_article
+from albumcrawl.spiders.common.lists import ROW_PRIORITY, ListSpider
 from albumcrawl.spiders.common.news import NoMatch, Values, lead_of, page_of
 from albumcrawl.spiders.site import pages, passes, summary
 from albumcrawl.spiders.site.args import SiteArgs
 from albumcrawl.utils import responses, urls
 from albumcrawl.utils.words import holds_any
 
-#: A row goes before any other link. A link whose text holds a word of `match` goes before others.
-ROW_PRIORITY, MATCH_PRIORITY = 70, 50
+#: A link whose text holds a word of `match` goes before others.
+MATCH_PRIORITY = 50
 TOO_OLD = "older than `since`"
 Output = AsyncIterator[Record | Links | Refill]
 
@@ -77,15 +77,13 @@ class Site(ListSpider):
         self, response: Response, depth: int = 0, site: str | None = None, lead: Any = (None,)
     ) -> Output:
         lead, here = lead_of(*lead), Place(site or site_of(response.url), depth)
-        if lead.is_row and kinds.is_a_download(response.body, responses.is_offered(response)):
-            return self.with_files([self.file_as_article(responses.asked_url(response), lead)])
+        if file := download_as_article(response, lead):
+            return self.with_files([file])
         page, now = page_of(response), responses.served_at(response)
         try:
             if not depth and (listing := lists.parse(page, now)):
                 return self._start_list(responses.asked_url(response), page, listing, here)
-            article = articles.parse(page, now, lead)
-            if depth and pages.is_a_list(page, now, lead):
-                raise NoItem(articles.NO_ARTICLE)
+            article = read_article(response, page, lead, may_be_a_list=depth > 0)
         except Skipped as error:
             return self._no_article(page, now, error, here, lead)
         links = []
@@ -126,7 +124,7 @@ class Site(ListSpider):
         files = {url: row for url, row in found.items() if _is_a_files_row(url, row)}
         for url, row in files.items():
             if not is_older(row.published, self.args.earliest):
-                for value in await self.attach(self.file_as_article(url, row)):
+                for value in await self.attach(file_as_article(url, row)):
                     yield value
         onward = self._onward(found, page, here, files)
         for link in self._links(onward, here):
@@ -145,19 +143,19 @@ class Site(ListSpider):
         for link in self._links(self._onward(self._leads(page, here), page, here, own), here):
             yield link
 
-    async def row(self, row: lists.Row, walk: Walk) -> Sequence[Article | Links]:
-        lead = Lead(row.title, row.published, walk.title, is_row=True)
-        if not self.args.depth:
-            return []
-        if filenames.is_a_file(row.url, row.title):
-            return await self.attach(self.file_as_article(row.url, lead))
-        link = self._link(same_origin(row.url, walk.feed), lead, Place(walk.site, 1))
+    async def row(self, entry: Entry, walk: Walk) -> Sequence[Article | Links]:
+        return await super().row(entry, walk) if self.args.depth else []
+
+    def row_link(self, entry: Entry, lead: Lead, walk: Walk) -> Links:
+        """A row's page has links of its own to follow, like any other."""
+        link = self._link(same_origin(entry.url or "", walk.feed), lead, Place(walk.site, 1))
         link.priority, link.budgets = ROW_PRIORITY + (link.priority > 0), ()
         link.meta["distance"] = 0  # it is fetched as a row, even if a mere link has led there first
-        return [link]
+        return link
 
-    def is_left_out(self, row: lists.Row, walk: Walk) -> bool:
-        is_wanted = self._within(walk.site, row.url) or filenames.is_a_file(row.url, row.title)
+    def is_left_out(self, entry: Entry, walk: Walk) -> bool:
+        url = entry.url or ""
+        is_wanted = self._within(walk.site, url) or filenames.is_a_file(url, entry.title or "")
         return self.args.depth > 0 and not is_wanted
 
     def _onward(
@@ -199,9 +197,13 @@ class Site(ListSpider):
     def summary(self) -> Iterable[str]:
         return summary.lines(self)
 
+    def most_pages(self, walk: Walk) -> int:
+        return self.args.pages
+
     def last_whole_walk(self, walk: Walk) -> Document | None:
         """It counts once a pass has ended after it, since only then have all its rows been read."""
-        found, cutoff = super().last_whole_walk(walk), self._last_whole_pass()
+        found = earlier_walk(self.records, self.crawl_id, walk, self.args.pages)
+        cutoff = self._last_whole_pass()
         is_settled = found and cutoff and found["last_seen"] <= cutoff
         return found if is_settled and self.args.refresh is None else None
 

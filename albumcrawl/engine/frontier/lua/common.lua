@@ -8,6 +8,8 @@ local due, ready, later = prefix .. 'due', prefix .. 'ready', prefix .. 'later'
 local PAUSED = 'albumcrawl:paused'
 -- The priority of pages that are being tried again. They are never the first choice as a probe.
 local RETRY = 1000000
+-- The priority of pages that go before other hosts' pages too.
+local URGENT = 999999
 -- A page that was in flight at so many deaths is visited alone, to see whether it is their cause.
 local ALONE = 3
 
@@ -47,7 +49,8 @@ end
 local function push(host, priority, entries, first)
   if call(first and 'LPUSH' or 'RPUSH', queue(host, priority), unpack(entries)) == #entries then
     call('ZADD', priorities(host), -priority, priority)
-    if call('ZCARD', priorities(host)) == 1 then call('ZADD', due, now, host) end
+    local is_promoted = tonumber(priority) == URGENT and call('ZREM', ready, host) == 1
+    if is_promoted or call('ZCARD', priorities(host)) == 1 then call('ZADD', due, now, host) end
   end
 end
 

@@ -16,11 +16,12 @@ for _, host in ipairs(call('HKEYS', prefix .. 'halted')) do halted[host] = true 
 local reply, granted, stored, popped, waiting = {''}, {}, {}, 0, {}
 local is_behind_a_stub = false
 
--- Higher priority first, then hosts that gave items, then those that are begun, then the oldest.
+-- Urgent hosts first, then by priority, then those that gave items, are begun, or are oldest.
 -- So of thousands of hosts, only as many are open at once as it takes to keep the workers busy.
 local function make_ready(host)
   local rank = 3 * (call('HGET', prefix .. 'ranks', host) or 0)
     + call('SISMEMBER', prefix .. 'fruitful', host) + call('SISMEMBER', prefix .. 'begun', host)
+    + (call('ZSCORE', priorities(host), URGENT) and 1000 or 0)
   turn = turn + 1
   call('ZADD', ready, string.format('%.0f', turn - rank * 2 ^ 42), host)
 end

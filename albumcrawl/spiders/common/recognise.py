@@ -10,7 +10,7 @@ from datetime import UTC
 from typing import Any
 
 from albumcrawl.items import digest, identity
-from albumcrawl.spider import Records
+from albumcrawl.spider import Document, Records
 from albumcrawl.spiders.common.entries import Entry
 
 Marks = dict[str, Any]
@@ -29,19 +29,24 @@ _LIKELY = (
 _FIELDS = ("guid", "url", "title", "published")
 
 
-def known(records: Records, feed_ids: Sequence[str], entries: Sequence[Entry]) -> list[Any]:
-    """The stored entries of these feeds that share a link or an id with any of `entries`."""
-    for index in Entry.indexes[:2]:
+def known(
+    records: Records, feed_ids: Sequence[str], entries: Sequence[Entry]
+) -> dict[str, Document]:
+    """The stored entries of these feeds that any of `entries` may be, by `_id`.
+
+    Those share a link or an id with one. News flashes may have neither, so are looked for among
+    the latest.
+    """
+    for index in Entry.indexes:
         records.ensure_index(Entry.collection, index)
-    shared = [
-        {"feed_id": {"$in": list(feed_ids)}, name: {"$in": values}}
-        for name, values in (
-            ("target", [entry.target for entry in entries if entry.target or not entry.guid]),
-            ("guid", [entry.guid for entry in entries if entry.guid]),
-        )
-    ]
-    fields = [*_FIELDS, "summary", "content"] if not all(e.title for e in entries) else _FIELDS
-    return list(records.find(Entry.collection, {"$or": shared}, fields, sort=[("_id", 1)]))
+    ours, links = {"feed_id": {"$in": list(feed_ids)}}, [e.target for e in entries if e.target]
+    guids = [entry.guid for entry in entries if entry.guid]
+    shared = [ours | {"target": {"$in": links}}, ours | {"guid": {"$in": guids}}]
+    found = list(records.find(Entry.collection, {"$or": shared}))
+    if len(set(links)) < len(entries) or len(entries) == 1:
+        latest = [("first_seen", -1)]
+        found += records.find(Entry.collection, ours, sort=latest, limit=2 * len(entries))
+    return {entry["_id"]: entry for entry in sorted(found, key=lambda entry: entry["_id"])}
 
 
 def assign_ids(entries: Sequence[Entry], stored: Iterable[Mapping[str, Any]]) -> list[Entry]:

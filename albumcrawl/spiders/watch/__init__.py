@@ -1,0 +1,1 @@
+"""`scrapy crawl watch`: sources that are read when they are due, and topics that are sent."""
