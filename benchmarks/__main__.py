@@ -4,7 +4,7 @@ import argparse
 import resource
 from typing import NamedTuple
 
-from benchmarks import compare, news, scale
+from benchmarks import compare, news, scale, watch
 from benchmarks.bench import Bench
 from benchmarks.scrapys_tests import GROUPS, scrapys_tests
 
@@ -30,18 +30,23 @@ class Size(NamedTuple):
     soaks: int = 5
     passes: int = 1000
     scrapy_tests: dict = GROUPS
+    sources: int = 1000
+    topics: int = 100
+    day_seconds: float = 120
 
 
 #: Only shows that everything runs.
 QUICK = Size(1, 30, 1, 30, 0.3, 0.2, 100, 2000, 0.01, (20,), 0.5, (4,), 0, 0.1, 2, 4, 30, 1, 5)
-QUICK = QUICK._replace(scrapy_tests={"Whole crawls": "signals"})
+QUICK = QUICK._replace(
+    scrapy_tests={"Whole crawls": "signals"}, sources=20, topics=3, day_seconds=8
+)
 PARTS = {
     part.__name__: part
     for part in (
         *(compare.speed, compare.uncompressed, compare.addon, compare.losses, compare.soak),
         *(news.articles, news.huge_pages, news.feeds, news.passes, news.search, news.stories),
         *(scale.long_crawl, scale.frontier, scale.bloom, scale.workers, scale.pace),
-        *(scale.domains, scale.start_up, scale.status, scrapys_tests),
+        *(scale.domains, scale.start_up, scale.status, scrapys_tests, watch.watch),
     )
 }
 

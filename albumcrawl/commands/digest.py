@@ -6,6 +6,7 @@ from pathlib import Path
 from albumcrawl import command
 from albumcrawl.errors import BadInput
 from albumcrawl.spiders.watch import sources, topics
+from albumcrawl.utils import wording
 
 #: The module in `albumcrawl.digest` for each ending of a file's name.
 FORMATS = {"html": "as_html", "htm": "as_html", "md": "as_markdown", "docx": "as_docx"}
@@ -45,7 +46,7 @@ class Command(command.Command):
         with replacing(path) as file:
             import_module(f"albumcrawl.digest.{module}").write(digest, file)
         advice = "" if digest.stories else " --since reaches further back."
-        print(f"Wrote {len(digest.stories):,} story(s) to {path}.{advice}")
+        print(f"Wrote {wording.stories(len(digest.stories))} to {path}.{advice}")
 
     def _label(self, typed: str) -> str:
         found = self.store.find(sources.COLLECTION, {}, ["label"])

@@ -58,15 +58,20 @@ class Progress:
             self._live.stop()
 
     async def _run(self) -> None:
-        next_line = time.monotonic() + FIRST_LINE_SECONDS
+        next_line, last_line = time.monotonic() + FIRST_LINE_SECONDS, ""
         while True:
             self._measure()
             if self._live:
                 self._live.update("\n".join(await self._lines()), refresh=True)
             elif time.monotonic() >= next_line:
                 next_line = time.monotonic() + LINE_SECONDS
-                logger.info("%s", " | ".join(await self._lines()))
+                if (line := " | ".join(await self._lines())) != last_line or not self._is_idle:
+                    logger.info("%s", last_line := line)
             await asyncio.sleep(1)
+
+    @property
+    def _is_idle(self) -> bool:
+        return not (self._holdings.batch.pending or self._holdings.batch.leased)
 
     def _measure(self) -> None:
         self._samples.append((time.monotonic(), self._lifetime.run.total("pages")))

@@ -55,3 +55,7 @@ def table(rows: Sequence[Sequence[str]]) -> str:
 
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join([*map(set_cell_size, row[:-1], widths), row[-1]]) for row in rows)
+
+
+def stories(count: int) -> str:
+    return "1 story" if count == 1 else f"{count:,} stories"

@@ -1,4 +1,4 @@
-"""The group robots of DingTalk, WeCom and Feishu. Like the real ones, they refuse with status 200."""
+"""The robots of DingTalk, WeCom and Feishu. Like the real ones, they refuse with status 200."""
 
 import base64
 import hashlib

@@ -8,7 +8,7 @@ from albumcrawl.engine.run.loop import Loop
 #: How often the spider is asked for the seeds that are due.
 SEED_SECONDS = 0.5
 #: A pass ends when its work is done, but lasts so many seconds at least and at most.
-SHORTEST_PASS, LONGEST_PASS = 1, 300
+SHORTEST_PASS, LONGEST_PASS = 1, 120
 #: The wait after a run has failed.
 RESTART_SECONDS = 30
 

@@ -9,6 +9,7 @@ from albumcrawl.output import notify
 from albumcrawl.parsers import times
 from albumcrawl.spider import Document
 from albumcrawl.spiders.common.query import Passage
+from albumcrawl.spiders.common.wordindex import moment
 from albumcrawl.spiders.watch.origins import Origin
 from albumcrawl.utils import urls, wording
 
@@ -68,7 +69,7 @@ def _heading(topic: str) -> str:
 
 def _body(stories: Sequence[Story]) -> str:
     by_topic: dict[str, list[str]] = {}
-    for story in stories:
+    for story in sorted(stories, key=lambda story: moment(story.article), reverse=True):
         by_topic.setdefault(story.topic, []).append(_entry(story))
     return "\n\n".join(_heading(topic) + "\n\n".join(each) for topic, each in by_topic.items())
 

@@ -12,6 +12,7 @@ from albumcrawl.parsers.articles.items import Article
 from albumcrawl.spider import Document, Records
 from albumcrawl.spiders.watch import matches, messages, origins, turns
 from albumcrawl.spiders.watch.topics import Topic
+from albumcrawl.utils import wording
 
 logger = logging.getLogger(__name__)
 #: Stories wait for company until none has come for a moment, but not for long.
@@ -105,7 +106,7 @@ class Outlet:
             if not failures:
                 logger.warning("%s. The stories wait, and are sent once it takes them.", refusal)
         else:
-            logger.info("Sent %s: %d story(s).", self.service.name, len(tried))
+            logger.info("Sent %s to %s.", wording.stories(len(tried)), self.service.name)
         while True:
             try:
                 self._update(tried, change)
