@@ -53,6 +53,14 @@ services:
     command: albumcrawl crawl ${CRAWL:-douban_albums}
     restart: on-failure:3
 
+  watch:
+    <<: *crawler
+    command: albumcrawl crawl watch
+    profiles: [watch]
+    restart: unless-stopped
+    # The variables that topics name with --to.
+    env_file: [{path: topics.env, required: false}]
+
   scrapyd:
     <<: *crawler
     command: scrapyd --pidfile=

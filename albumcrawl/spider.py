@@ -101,8 +101,9 @@ class FrontierSpider(Spider):
     #: Whether each seed is a source, whose health `status` shows. `meta["source"]` may name it.
     watch_sources: ClassVar[bool] = True
 
-    #: The worker stays, and reads `start()` again and again for the seeds that are due by then.
-    stays: bool = False
+    #: Whether the worker stays, and reads `start()` again and again for the seeds that are due.
+    #: Unless it is None, REPEAT_EVERY has no effect.
+    stays: bool | None = None
 
     #: The hosts that can hold up or fail the crawl. Others get three tries.
     own_hosts: Collection[str] = ()

@@ -32,13 +32,14 @@ class Size(NamedTuple):
     scrapy_tests: dict = GROUPS
     sources: int = 1000
     topics: int = 100
+    days: int = 7
     day_seconds: float = 120
 
 
 #: Only shows that everything runs.
 QUICK = Size(1, 30, 1, 30, 0.3, 0.2, 100, 2000, 0.01, (20,), 0.5, (4,), 0, 0.1, 2, 4, 30, 1, 5)
 QUICK = QUICK._replace(
-    scrapy_tests={"Whole crawls": "signals"}, sources=20, topics=3, day_seconds=8
+    scrapy_tests={"Whole crawls": "signals"}, sources=8, topics=1, days=1, day_seconds=1
 )
 PARTS = {
     part.__name__: part

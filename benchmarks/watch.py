@@ -18,7 +18,7 @@ from tests.web import chat
 from tests.web.press import ROWS, Post, Press
 from tests.web.server import HANG_UP
 
-DAYS, READINGS_A_DAY = 7, 2
+READINGS_A_DAY = 2
 #: The shares of posts that match a topic, and that another site reprints.
 MATCHING, REPRINTED = 0.1, 0.2
 #: Of the stories that match, these shares are edited and removed on the day that they came.
@@ -148,9 +148,9 @@ def watch(bench, size):
         week = Week(bench, project, web, size)
         import_seconds, began = week.set_up(), time.monotonic()
         week.start_worker()
-        for number in range(DAYS):
+        for number in range(size.days):
             week.live_a_day(number)
-        week.wait(max(2 * week.day, 30))
+        week.wait(2 * week.day)
         idle = [week.bookkeeping()]
         week.wait(3 * week.day)
         idle.append(week.bookkeeping())

@@ -15,6 +15,7 @@ import pytest
 import yaml
 
 from tests.harness import ROOT, Run, clean_environment, free_port, wait_for
+from tests.web import chat
 from tests.web.blogs import Blog
 from tests.web.douban import Douban, url
 
@@ -84,6 +85,16 @@ def test_deploy_schedule_cancel_resume_and_repeat(project, web, checkout, tmp_pa
     api("cancel", job=job["jobid"])
     assert "The next pass begins" in log_at_end(job["jobid"])
 
+    robot = chat.Feishu(web)
+    project.run("sources", "add", blog.feed, "--every", "1s")
+    project.run("topics", "add", "新闻", "据介绍")
+    job = api("schedule", redis, ("setting", f"ALERT_URL={robot.url}"), spider="watch")
+    wait_for(lambda: project.count("watched", settled={"$ne": None}))
+    blog.posts, blog.edit = range(4), lambda entry: entry | {"pubDate": ""}
+    wait_for(lambda: blog.url(3) in robot.text)
+    api("cancel", job=job["jobid"])
+    assert "Sent 1 story to Feishu" in log_at_end(job["jobid"])
+
 
 def test_a_wheel_and_a_git_url_install_and_run_from_any_folder(project, web, checkout, tmp_path):
     if not (uv := shutil.which("uv")):
@@ -109,6 +120,7 @@ def test_compose_has_passwords_and_only_loopback_ports():
         assert all(port.startswith("127.0.0.1:") for port in services[name]["ports"])
         assert "_PASSWORD:?" in str(services[name])
     assert not {"ports", "container_name"} & services["worker"].keys()
+    assert services["watch"]["command"] == "albumcrawl crawl watch"
     assert {"noeviction", "--appendonly"} <= set(services["redis"]["command"])
     for line in (ROOT / "Dockerfile").read_text().splitlines():
         if line.startswith("COPY"):

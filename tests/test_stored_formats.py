@@ -51,6 +51,26 @@ def test_records_frontiers_and_archives_of_an_older_release_open(project, web, t
     project.run("report", tmp_path / "report.html")
 
 
+def test_the_entries_and_the_search_index_of_format_2_are_taken_up(project, web, tmp_path):
+    use_release(project, tmp_path, FORMATS[2])
+    blog = blogs.Blog(web, "a.test")
+    project.crawl("rss_articles", feeds=blog.feed)
+    texts = ({"_id": f"{n}", "url": f"{n}", "title": "", "text": "儲能"} for n in range(1100))
+    project.db.articles.insert_many(texts)
+    assert len(project.run("search", "儲能", "--json").out.splitlines()) == 1100
+    [old] = project.db.search_blocks.distinct("_id")
+
+    project.cwd = ROOT
+    for _ in range(2):
+        assert len(project.run("search", "储能", "--json").out.splitlines()) == 1100
+    assert project.db.search_rows.distinct("block") == project.db.search_blocks.distinct("_id")
+    assert project.count("search_blocks", _id={"$ne": old}) == 1
+    web.hits.clear()
+    project.run("sources", "add", blog.feed)
+    project.crawl("watch", once=True)
+    assert (project.count("entries"), web.fetched("/posts/")) == (3, [])
+
+
 def test_the_doubts_of_format_2_are_taken_up(project, web, tmp_path):
     """A page that was asked once and waits for its second answer, and one that has a row."""
     use_release(project, tmp_path, FORMATS[2])

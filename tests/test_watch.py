@@ -1,188 +1,183 @@
-"""Keeping up: only what is new, each story once, search, repeated passes and alerts."""
+"""`scrapy crawl watch`: how sources are read."""
 
-import json
 import re
+import shlex
 import sys
 from datetime import UTC, datetime, timedelta
 
-from albumcrawl.spiders.common.reprints import Text
-from tests.harness import ROOT, Run, free_port, wait_for
-from tests.web import Reply, blogs, news
-from tests.web.blogs import Blog, post
-
-HOME = "https://a.test/"
+from tests.harness import ROOT, Run, wait_for
+from tests.web import Reply, chat
+from tests.web.government import KINDS, Column
+from tests.web.press import Post, Press
 
 
-def test_a_later_pass_of_site_fetches_only_new_articles_unless_refreshed(project, web):
-    site = Blog(web, "a.test", range(8))
-    site.show_rows()
-    project.crawl("site", start=HOME)
-    site.posts = range(10)
-    site.show_rows()
-    web.hits.clear()
-    project.db.articles.update_many({}, {"$set": {"first_seen": datetime(2020, 1, 1, tzinfo=UTC)}})
-    assert "4 new, 0 changed" in project.crawl("site", start=HOME).err  # two are entries
-    assert sorted(hit.url for hit in web.fetched()) == [HOME, site.url(8), site.url(9)]
-    assert len(project.run("export", "articles", "-", "--since", "24h").out.splitlines()) == 2
-    project.db.articles.update_one({}, {"$set": {"title": "older"}})
-    assert "0 new, 1 changed, 19 unchanged" in project.crawl("site", start=HOME, refresh=0).err
+def add(project, *urls, every="1h"):
+    project.run("sources", "add", *urls, "--every", every)
 
 
-def test_match_keeps_articles_with_a_word_and_follows_such_links_first(project, web, tmp_path):
-    Blog(web, "a.test", range(9))
-    web.page(f"{HOME}late", news.article_page("CATL 发布新电池"))
-    others = blogs.links(*(f"/posts/{n}/" for n in range(9)))
-    web.page(HOME, f'{others}<a href="/late">CATL 发布新电池</a>')
-    (tmp_path / "starts.csv").write_text("\ufeff我的网站\r\n\r\n网址\r\na.test\r\n")
-    project.crawl("site", starts=tmp_path / "starts.csv", match="catl", HOST_RATE=20)
-    assert project.db.articles.distinct("url") == [web.fetched()[1].url] == [f"{HOME}late"]
+def numbers(project):
+    return sorted(int(re.findall(r"\d+", url)[-1]) for url in project.db.articles.distinct("url"))
 
 
-def test_reprints_share_a_story_across_sites_and_search_shows_it_once(project, web):
-    title, paragraphs = post(1)
-    text = "</p><p>".join([*paragraphs, "宁德时代表示，电池产能将继续增长。"])
-    web.page(HOME, news.article_page(title, text))
-    web.page(
-        "https://b.test/", news.article_page("重磅消息", f"转载如下，供参考。{text}欢迎转发。")
-    )
-    web.page("https://c.test/", news.article_page(title, "</p><p>".join(post(2)[1]) + "宁德时代。"))
-    for start in ("a.test,c.test", "b.test"):
-        project.crawl("site", start=start)
-    story = {article["_id"]: article["story"] for article in project.db.articles.find()}
-    assert story["a.test"] == story["b.test"] != story["c.test"]
-    lines = project.run("search", "宁德时代").out.splitlines()
-    assert len(lines) == 2
-    assert all("【宁德时代】" in line for line in lines)
-    assert len(project.run("search", "宁德时代", "电池产能", "--json").out.splitlines()) == 2
+def test_a_new_list_is_read_from_its_first_page_and_a_gap_is_filled(project, web):
+    assert "sources add" in project.crawl("watch", once=True, status=2).err
+    site, undated = Press(web, "a.test"), Press(web, "b.test")
+    site.backlog(range(60))
+    undated.publish(*(Post(n, at=None) for n in range(100, 160)))
+    add(project, site.list, undated.list)
+    project.crawl("watch", once=True, REPEAT_EVERY="1s")
+    assert numbers(project) == [*range(50, 60), *range(150, 160)]
+    for first, count, pages in ((60, 2, 1), (62, 23, 3)):
+        site.publish(*map(Post, range(first, first + count)))
+        undated.publish(*(Post(100 + n, at=None) for n in range(first, first + count)))
+        web.hits.clear()
+        project.crawl("watch", once=True)
+        assert numbers(project) == [*range(50, first + count), *range(150, 100 + first + count)]
+        assert len(web.fetched()) == 2 * (count + pages)
 
 
-def test_long_texts_that_only_open_alike_are_no_reprints():
-    opening, one, other = (
-        "".join(line for n in numbers for line in post(n)[1])
-        for numbers in (range(30), range(100, 200), range(200, 300))
-    )
-    text = Text("标题", opening + one)
-    assert Text("转载", f"转载如下。{opening}{one}").is_reprint_of(text)
-    assert not Text("标题", opening + other[::-1]).is_reprint_of(text)
-
-
-def test_search_is_exact_with_and_without_its_index(project, web):
-    now = datetime.now(UTC)
-    words = ["宁德时代", "宁德，时代", "C++ 与 ＡＩ", "a.b"]
-    project.db.articles.insert_many(
-        {
-            "_id": f"a.test/{n}",
-            "url": f"{HOME}{n}",
-            "title": "标题",
-            "text": f"开头{words[n % 4]}结尾",
-            "first_seen": now - timedelta(hours=n),
-        }
-        for n in range(1100)
-    )
-
-    def found(*arguments):
-        lines = project.run("search", *arguments, "--json").out.splitlines()
-        return [int(json.loads(line)["url"].removeprefix(HOME)) for line in lines]
-
-    assert found("德时") == list(range(0, 1100, 4))
-    assert project.count("search_blocks") == 1
-    assert found("德时") == list(range(0, 1100, 4))
-    assert found("c++", "ai", "--since", "12h") == [2, 6, 10]
-    assert found("a.b", "宁") == found(".*") == []
-    web.page(f"{HOME}1", news.article_page("标题", "".join(post(5)[1]) + "独一无二。"))
-    project.db.articles.update_one({"_id": "a.test/1"}, {"$set": {"parts": []}})
-    project.crawl("site", start=f"{HOME}1")
-    assert found("独一无二") == [1]
-
-
-def alerts(web):
-    web.page("http://hook.test/s3cret", "ok")
-    return "json://hook.test/s3cret"
-
-
-def messages(web):
-    return [json.loads(hit.body) for hit in web.fetched("hook.test")]
-
-
-def test_two_repeating_workers_share_each_pass_and_tell_of_a_silent_source_once(project, web):
-    site, other = Blog(web, "a.test", range(2)), Blog(web, "b.test", [7])
-    settings = {
-        "feeds": f"{site.feed},{other.feed}",
-        "REPEAT_EVERY": "1s",
-        "ALERT_URL": alerts(web),
-    }
-    runs = [project.start_crawl("rss_articles", "-L", "DEBUG", **settings) for _ in range(2)]
-    wait_for(lambda: project.count("articles") == 3)
-    web.page(other.feed, blogs.rss("empty", ()))
-    wait_for(lambda: messages(web))
-    source = project.status(status=1)["sources"][0]
-    assert (source["source"], source["is_silent"]) == (other.feed, True)
-    assert source["last_new_item"] < source["last_error_at"]
-    del web.pages[other.feed]
-    site.posts = range(3)
-    wait_for(lambda: len(messages(web)) > 1 and project.count("articles") == 4)
-    for run in runs:
-        run.terminate()
-    assert [
-        line for run in runs for line in run.finish().text.splitlines() if "s3cret" in line
-    ] == []
-    assert [(m["type"], other.feed in m["message"]) for m in messages(web)] == [
-        ("failure", True),
-        ("success", True),
-    ]
-    polls = [hit.at for hit in web.fetched(site.feed)]
-    assert len(polls) <= polls[-1] - polls[0] + 3
-    assert len(web.fetched("a.test/posts/")) == 3
-
-
-def test_a_failed_pass_does_not_end_a_repeating_worker_and_is_told_once(project, web):
-    Blog(web, "a.test").show_rows()
-    web.faults.append(lambda hit: hit.host == "a.test" and hit.path == "/" and Reply(status=404))
-    run = project.start_crawl("site", start=HOME, REPEAT_EVERY="0.5s", ALERT_URL=alerts(web))
-    wait_for(lambda: project.count("runs", error={"$ne": None}) >= 4)
-    web.faults.clear()
-    wait_for(lambda: project.count("articles") == 3 and len(messages(web)) > 1)
-    run.terminate()
-    run.finish()
-    assert [message["type"] for message in messages(web)] == ["failure", "success"]
-
-
-def test_a_dead_worker_and_a_lasting_block_are_each_told_once(project, web):
-    Blog(web, "a.test", range(20)).show_rows()
-    settings = {"start": HOME, "ALERT_URL": alerts(web), "BACKOFF_MAX_TRIES": 4}
-    web.faults.append(lambda hit: "/posts/" in hit.url and Reply(status=429))
-    for _ in range(2):
-        project.crawl("site", status=1, **settings)
-    web.faults.clear()
-    run = project.start_crawl("site", **settings, HOST_RATE=5)
-    wait_for(lambda: len(messages(web)) == 2)
+def test_since_reads_back_through_a_kill_and_files_come_by_default(project, web):
+    column = Column(web, count=90, pager="script", kinds=KINDS, age=0)
+    wanted = column.notices[:40]
+    project.run("sources", "add", column.url, "--since", wanted[-1].day)
+    run = project.start_crawl("watch", HOST_RATE=20)
+    wait_for(lambda: project.count("entries") > 15)
     run.kill()
     run.wait()
-    project.crawl("site", **settings)
-    texts = [message["message"] for message in messages(web)]
-    assert len(texts) == 4, texts
-    assert all(
-        w in t for w, t in zip(["429", "recovered", "died", "recovered"], texts, strict=True)
+    project.redis.flushall()
+    project.crawl("watch", once=True)
+    assert set(project.db.articles.distinct("url")) == {notice.url for notice in wanted}
+    assert project.count("articles", **{"attachments.text": {"$regex": "实施方案"}}) == 20
+
+
+def test_two_workers_share_sources_that_come_and_go_and_a_sick_one_delays_none(project, web):
+    good, late, slow, dead = (
+        Press(web, f"{name}.test") for name in ("good", "late", "slow", "dead")
     )
+    for number, site in enumerate((good, late, slow, dead)):
+        site.publish(Post(number))
+    add(project, good.feed, slow.feed, dead.feed, every="0.5s")
+    slow.delay, dead.outage, robot = 600, Reply(status=404), chat.Feishu(web)
+    web.hits.clear()
+    runs = [project.start_crawl("watch", ALERT_URL=robot.url) for _ in range(2)]
+    wait_for(lambda: "dead.test/feed.xml is silent (HTTP 404)" in robot.text)
+    assert project.status(status=1)["sources"][0]["source"] == dead.feed
+    assert "SILENT: HTTP 404" in project.run("sources", "list").out
+    add(project, late.feed, every="0.5s")
+    dead.outage = None
+    good.publish(Post(10))
+    wait_for(lambda: numbers(project) == [0, 1, 3, 10] and "no longer silent" in robot.text)
+    polls = [hit.at for hit in web.fetched(good.feed)]
+    assert len(polls) <= 2 * (polls[-1] - polls[0]) + 2
+    assert (len(web.fetched("/news/t")), len(robot.messages)) == (4, 2)
+
+    project.run("sources", "remove", late.feed)
+
+    def after_some_rounds():
+        rounds = len(web.fetched(good.feed))
+        wait_for(lambda: len(web.fetched(good.feed)) > rounds + 2)
+        counts = {name: project.count(name) for name in project.db.list_collection_names()}
+        return counts, len(web.fetched(late.feed))
+
+    assert after_some_rounds() == after_some_rounds()
+    assert all(run.poll() is None and "Traceback" not in run.text for run in runs)
 
 
-def test_a_dead_alert_service_holds_nothing_up_and_a_bad_url_is_refused(project, web):
-    web.sites["a.test"] = lambda hit: None
-    dead = f"json://127.0.0.1:{free_port()}/s3cret"
-    run = project.crawl("site", "-L", "DEBUG", start=HOME, ALERT_URL=dead, status=1)
-    assert "could not be sent" in run.err
-    assert "s3cret" not in run.text
-    assert "s3cret" not in project.crawl("site", start=HOME, ALERT_URL="s3cret", status=2).text
+def test_a_removed_sources_pending_pages_are_dropped_and_a_wiped_redis_costs_nothing(project, web):
+    big, small = Press(web, "big.test"), Press(web, "small.test")
+    big.backlog(range(100, 400))
+    small.publish(Post(0))
+    project.run("sources", "add", big.list, "--since", "2000-01-01")
+    add(project, small.feed, every="1s")
+    run = project.start_crawl("watch", HOST_RATE=4)
+    wait_for(lambda: project.count("articles") > 2)
+    project.run("sources", "remove", big.list)
+    project.redis.flushall()
+    small.publish(Post(1))
+    wait_for(lambda: project.count("articles", url=small.url(1)))
+    fetched = len(web.fetched("big.test"))
+    wait_for(lambda: not project.count("owed"))
+    run.terminate()
+    run.finish()
+    assert len(web.fetched("big.test")) == fetched < 100
+
+
+def move_looks_back(project, days):
+    span = timedelta(days=days)
+    for look in project.db.looks.find({"next": {"$ne": None}}):
+        times = {name: look[name] - span for name in ("first_seen", "next")}
+        project.db.looks.update_one({"_id": look["_id"]}, {"$set": times})
+
+
+def test_a_story_that_matched_is_looked_at_after_a_day_and_a_week(project, web, tmp_path):
+    site, robot = Press(web, "a.test"), chat.Feishu(web)
+    edited, removed, moved, same = (Post(n, "储能") for n in range(4))
+    site.publish(edited, removed, moved, same, other := Post(4))
+    add(project, site.feed)
+    project.run("topics", "add", "能源", "储能")
+
+    def looked_at(days):
+        move_looks_back(project, days)
+        web.hits.clear()
+        project.crawl("watch", once=True, ALERT_URL=robot.url)
+        return {hit.url for hit in web.fetched("/news/")}
+
+    looked_at(0)
+    edited.words, removed.is_gone, other.is_gone = "储能和氢能", True, True
+    web.page(site.url(2), Reply(status=302, headers={"Location": "/news/"}))
+    assert looked_at(0.9) == set()
+    assert looked_at(0.2) == set(map(site.url, range(4)))
+    [article] = project.db.articles.find({"revisions": {"$ne": []}})
+    assert ("氢能" in article["text"], "氢能" in article["revisions"][0]["text"]) == (True, False)
+    [article] = project.db.articles.find({"gone": {"$lte": datetime.now(UTC)}})
+    assert (article["url"], article["text"].splitlines()) == (site.url(1), removed.paragraphs)
+    project.run("digest", tmp_path / "d.md")
+    assert re.findall("已修改|已删除", (tmp_path / "d.md").read_text()) in (
+        ["已修改", "已删除"],
+        ["已删除", "已修改"],
+    )
+    removed.is_gone = False
+    assert site.url(3) in looked_at(6)
+    assert project.count("articles", gone=None) == project.count("articles") == 5
+    assert project.count("looks", next=None) == robot.text.count("/news/t") == 4
+
+
+def test_a_site_that_is_all_missing_marks_nothing_gone(project, web):
+    site = Press(web, "a.test")
+    site.publish(Post(0, "储能"), Post(1, "储能"))
+    add(project, site.feed)
+    project.run("topics", "add", "能源", "储能")
+    assert "ALERT_URL is not set" in project.crawl("watch", once=True).err
+    site.outage = Reply(status=404)
+    move_looks_back(project, 1.1)
+    project.start_crawl("watch", once=True).wait()
+    assert project.count("pages", state="missing") == 3
+    assert project.count("articles", gone=None) == 2
+
+
+def test_a_row_whose_title_changes_is_fetched_again(project, web):
+    column = Column(web, count=5)
+    add(project, column.url)
+    project.crawl("watch", once=True)
+    notice = column.notices[0]
+    for url, html in ((column.url, column.page(0)), (notice.url, notice.html())):
+        web.page(url, html.replace(notice.title, f"{notice.title}（更正）"))
+    for expected in ([column.url, notice.url], [column.url]):
+        web.hits.clear()
+        project.crawl("watch", once=True)
+        assert [hit.url for hit in web.fetched()] == expected
+    assert project.count("articles", **{"revisions.title": notice.title}) == 1
 
 
 def test_the_manuals_steps_on_the_practice_web(project, tmp_path):
-    (tmp_path / "domains.txt").write_text("blog.example.cn\nnews.example.cn\ndigest.example.cn\n")
     env = {name: str(value) for name, value in project.env.items()} | {"PYTHONPATH": str(ROOT)}
-    steps = re.findall(r"(?m)^scrapy (.*)", (ROOT / "docs/watching.md").read_text())
-    runs = [
-        Run([sys.executable, "-m", "tests.web", *s.split()], env, tmp_path).finish()
-        for s in steps[:4]
-    ]
+    steps = (ROOT / "docs/watching.md").read_text().partition("## Sources")[0]
+    printed = ""
+    for setting, step in re.findall(r"(?m)^(?:ALERT_URL='(.*)' )?scrapy (.*)", steps):
+        words = shlex.split(step.replace("crawl watch", "crawl watch -a once=true"), comments=True)
+        command = [sys.executable, "-m", "tests.web", *words]
+        printed += Run(command, env | {"ALERT_URL": setting}, tmp_path).finish().out
     project.db.client.drop_database("albumcrawl_practice")
-    assert "【" in runs[2].out
-    assert (tmp_path / "today.xlsx").exists()
+    assert "--- DingTalk ---\nalbumcrawl: 能源" in printed
+    assert "【储能】" in printed
+    assert (tmp_path / "今日.docx").exists()

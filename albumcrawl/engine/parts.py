@@ -88,7 +88,8 @@ class Parts:
         self._wire_a_pages_way(replay, partial(reparse.believe, crawler.stats), lambda _: False)
 
     def _wire_for_the_web(self) -> None:
-        repeats = self.hooks.stays or self.config.REPEAT_EVERY > 0
+        stays = self.hooks.stays
+        repeats = self.config.REPEAT_EVERY > 0 if stays is None else stays
         self._wire_a_run(self.hooks.crawl_id, self.policy.limit, repeats)
         crawler, policy, plan, config = self.crawler, self.policy, self.plan, self.config
         crawl, sites, holdings, lifetime = self.crawl, self.sites, self.holdings, self.lifetime
@@ -109,7 +110,7 @@ class Parts:
         is_pushed_to = takes_pushed_lines(policy.spider, config)
         pushed = Pushed(policy, seeds, exchange, lifetime) if is_pushed_to else None
         summary = Summary(crawl, policy, sites, lifetime)
-        kind = StayingLoop if self.hooks.stays else Loop
+        kind = StayingLoop if stays else Loop
         loop = kind(crawler, config, exchange, turns, seeds, pushed, summary, holdings, lifetime)
         self._wire_a_pages_way(loop, judge.hear, lambda visit: not holdings.is_stale(visit))
 

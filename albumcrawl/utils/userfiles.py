@@ -126,7 +126,9 @@ def _whole_urls(path: Path, rows: list[Row], parse: Callable[[str], str | None])
     lines = dict(read_lines(path))
     return [
         Row(row.line, [lines[row.line]])
-        if (url := _BARE_URL.fullmatch(lines.get(row.line, "")))
+        if (url := _BARE_URL.fullmatch(lines.get(row.line, "").rpartition(" ")[2]))
+        and len(row.cells) > 1
+        and row.cells[-1] != url[0]
         and not any(map(parse, row.cells[1:]))
         and not (is_even and not url["query"])
         else row

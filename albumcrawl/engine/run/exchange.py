@@ -127,7 +127,8 @@ class Exchange:
         for host in misleading - hosts - self._guessed_again:
             crawl.guess_again(host)
             self._guessed_again.add(host)
-        if not (crawl.queue_leftovers(self._hooks.rerun, hosts, self._hooks.stays) or sick):
+        waits = bool(self._hooks.stays)
+        if not (crawl.queue_leftovers(self._hooks.rerun, hosts, waits) or sick):
             crawl.queue(self._pages(self._hooks.last_resort()))
         return True
 

@@ -20,6 +20,8 @@ NEARLY_ALL = 0.85
 SHORT, TOO_SHORT = 40, 16
 #: Characters of a text that find its candidates, and that are then compared.
 OPENING, COMPARED = 8000, 200_000
+#: So many letters before a sum of money, or after it, name its place in a form.
+PLACE = 4
 
 _CJK = "\u3040-\u30ff\u4e00-\u9fff"
 _PIECE, _IS_CJK = re.compile(rf"[{_CJK}]{{1,8}}|[^\W_{_CJK}]+"), re.compile(f"[{_CJK}]")
@@ -135,12 +137,11 @@ def _sums(text: str) -> dict[str, set[str]]:
     """The sums of money in a text, each with the words before it and those after it."""
     text, sums = grams.fold(text[:COMPARED]), defaultdict[str, set[str]](set)
     for found in _SUM.finditer(text):
-        before, after = (
-            text[max(0, found.start() - 30) : found.end()],
-            text[found.end() : found.end() + 30],
-        )
-        places = _WORDLESS.sub("", before)[-4:] + "<", ">" + _WORDLESS.sub("", after)[:6]
-        sums[str(float(re.sub(r"[^\d.]", "", found[0])))].update(places)
+        start, end = found.span()
+        before, after = text[max(0, start - 30) : end], text[end : end + 30]
+        places = _WORDLESS.sub("", before)[-PLACE:], _WORDLESS.sub("", after)[:PLACE]
+        figure = str(float(re.sub(r"[^\d.]", "", found[0])))
+        sums[figure].update(place for place in places if len(place) == PLACE)
     return sums
 
 

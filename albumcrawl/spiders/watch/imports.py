@@ -21,6 +21,9 @@ _COLUMNS = {
     "label": ("label", "category", "group", "folder", "标签", "分组", "分类", "类别"),
     "every": ("every", "interval", "间隔", "频率"),
     "since": ("since", "起始日期", "开始日期"),
+    # In an export of `feeds`, these mark the ones that are not worth reading.
+    "is_comments": ("is_comments",),
+    "duplicate_of": ("duplicate_of",),
 }
 _HEADER = {name: field for field, names in _COLUMNS.items() for name in names}
 
@@ -52,7 +55,7 @@ def read(path: Path) -> list[Line]:
     elif re.match(r"\[?\s*\{", text):
         lines = list(_records(path, text))
     else:
-        lines = list(_rows(userfiles.read_rows(path, feed_url)))
+        lines = list(_rows(userfiles.read_rows(path, _last_address)))
     if not any(feed_url(line.address) for line in lines):
         raise BadInput(f"{path} holds no address of a feed or a page.")
     if len(lines) > MAX_SOURCES:
@@ -82,19 +85,28 @@ def _records(path: Path, text: str) -> Iterator[Line]:
 
 
 def _rows(rows: Sequence[Row]) -> Iterator[Line]:
-    """With a header, its columns are read. With none, each row's addresses are."""
-    first = next((n for n, row in enumerate(rows) if any(map(feed_url, row.cells))), len(rows))
+    """A header says which column holds what. With none, each row's addresses are taken."""
+    first = next((n for n, row in enumerate(rows) if _is_a_source(row)), len(rows))
     columns: dict[str, int] = {}
     for number, row in enumerate(rows[: min(first, MAX_HEADING)]):
-        if "address" in (named := _header(row)):
+        if named := _header(row):
             columns, first = named, number + 1
-    for row in rows[:first]:
-        if not columns and (first > MAX_HEADING or any("://" in cell for cell in row.cells)):
-            yield Line(f"line {row.line}", " ".join(row.cells))
-    for row in rows[first:]:
+    for row in rows[first if first <= MAX_HEADING else 0 :]:
         cells = {field: "".join(row.cells[index : index + 1]) for field, index in columns.items()}
-        for address in [cells.pop("address")] if columns else _addresses(row):
-            yield Line(f"line {row.line}", address, **cells)
+        is_for_comments, twin = cells.pop("is_comments", ""), cells.pop("duplicate_of", "")
+        if is_for_comments.lower() != "true" and not twin:
+            for address in [cells.pop("address")] if "address" in cells else _addresses(row):
+                yield Line(f"line {row.line}", address, **cells)
+
+
+def _last_address(cell: str) -> str | None:
+    """A name may stand before it."""
+    return feed_url(cell.rpartition(" ")[2])
+
+
+def _is_a_source(row: Row) -> bool:
+    """Whether it is meant for one, rightly written or not, and so is no title or header."""
+    return any("://" in cell or feed_url(cell) for cell in row.cells)
 
 
 def _header(row: Row) -> dict[str, int]:

@@ -41,13 +41,14 @@ class Post:
 
     def send_all(self) -> None:
         """Send all that is due, but no more to a service that refuses. It blocks."""
-        all_topics = topics.stored(self._records)
-        while all_topics and matches.sift(self._records, all_topics):
-            time.sleep(0.02)
-        outlets = self._outlets(all_topics)
-        while outlets := [each for each in outlets if each.send(False) and each.has_mail()]:
-            time.sleep(0.1)
-        self._outlets(all_topics)
+        with _going_on():
+            all_topics = topics.stored(self._records)
+            while all_topics and matches.sift(self._records, all_topics):
+                time.sleep(0.02)
+            outlets = self._outlets(all_topics)
+            while outlets := [each for each in outlets if each.send(False) and each.has_mail()]:
+                time.sleep(0.1)
+            self._outlets(all_topics)  # to close what has been sent
 
     def _run(self) -> None:
         is_busy = False
