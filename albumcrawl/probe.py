@@ -12,7 +12,7 @@ from scrapy.http import Response
 
 from albumcrawl.engine.download.connections import PRIVATE_ADDRESS
 from albumcrawl.engine.pages.visit import Trip, fetch_aside
-from albumcrawl.errors import PageEnd
+from albumcrawl.errors import PageEnd, Skipped
 from albumcrawl.parsers import feeds, links, lists
 from albumcrawl.spider import FrontierSpider
 from albumcrawl.spiders.common.addresses import authorization
@@ -65,19 +65,12 @@ class Probe(FrontierSpider):
             self._tell(address, found)
 
     async def _examine(self, address: str) -> Found:
-        """A page's own feed is preferred to its rows, but a whole site's feed is not."""
         trip = Trip(may_be_private=True)
         response = await self._fetch(urls.without_login(address), address, trip)
         if feed := _as_feed(response):
             return feed
-        declared, listing = _declared_feeds(response), _as_list(response)
-        folder = response.url.partition("?")[0].rpartition("/")[0] + "/"
-        is_home = response.url == f"{urls.origin(response.url)}/"
-        if listing and not is_home:
-            is_a_folder = folder == response.url
-            declared = [url for url in declared if is_a_folder and url.startswith(folder)]
-        trouble = None
-        for url in declared[:FEEDS_TRIED]:
+        listing, trouble = _as_list(response), None
+        for url in _named_feeds(response, is_a_list=bool(listing))[:FEEDS_TRIED]:
             is_near = trip.is_private and urls.is_same_site(url, response.url)
             try:
                 if feed := _as_feed(await self._fetch(url, address, Trip(may_be_private=is_near))):
@@ -139,16 +132,23 @@ def _as_feed(response: Response) -> Found | None:
 
 
 def _as_list(response: Response) -> Found | None:
-    page = page_of(response)
+    try:
+        page = page_of(response)
+    except Skipped:
+        raise PageEnd("it is neither a feed nor a web page") from None
     if not (listing := lists.parse(page, responses.served_at(response))):
         return None
     said = [(row.published, row.title) for row in listing.rows]
     return Found(_address(response), "list", page.title or None, _newest(said))
 
 
-def _declared_feeds(response: Response) -> list[str]:
+def _named_feeds(response: Response, is_a_list: bool) -> list[str]:
+    """The feeds that stand for a page, likeliest first. A whole site's does not for one list."""
     found = links.in_page(responses.text(response), response.url).links
-    named = [link.url for link in found if link.kind == "declared"]
+    kinds = ["declared"] if is_a_list else ["declared", "likely"]
+    named = [link.url for kind in kinds for link in found if link.kind == kind]
+    if is_a_list and response.url != f"{urls.origin(response.url)}/":
+        named = [url for url in named if url.startswith(f"{response.url.rstrip('/')}/")]
     return [url for url in named if not feeds.is_for_comments(url)]
 
 

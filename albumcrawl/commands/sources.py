@@ -71,6 +71,8 @@ class Command(command.CrawlingCommand):
         """Change a source that is known, and else note that it is to be fetched."""
         if not (url := feed_url(line.address)):
             raise BadInput(f"{shown(line.address)} is not an http(s) address.")
+        if line.every.replace(".", "").isdigit():
+            raise BadInput(f"every needs a unit, such as {line.every}m or {line.every}h.")
         own = _options(line.every or None, line.since or None, line.label or None, "")
         options = self._defaults._replace(**own.given)
         if not authorization(url) and (source := sources.named(self.store, url)):

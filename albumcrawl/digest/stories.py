@@ -12,6 +12,7 @@ from albumcrawl.spiders.common import search, stories, wordindex
 from albumcrawl.spiders.common.query import Passage, Query, opening, text_of
 from albumcrawl.spiders.watch import messages, origins
 from albumcrawl.spiders.watch.topics import Topic
+from albumcrawl.utils import urls
 from albumcrawl.utils.batches import chunks
 
 BATCH = 200
@@ -163,7 +164,7 @@ def _with_reprints(
     records: Records, told: dict[str, Story], names: Iterable[str], choice: Choice
 ) -> Iterator[Story]:
     """A story that came before the span is left out, if all that is new of it is a reprint."""
-    members, fields = defaultdict(list), ["url", "source", "story", "first_seen"]
+    members, fields = defaultdict(list), ["url", "story", "first_seen"]
     for article in records.find(Article.collection, {"story": {"$in": list(names)}}, fields):
         members[article["story"]].append(article)
     for name in names:
@@ -171,7 +172,7 @@ def _with_reprints(
         oldest_first = sorted(members[name], key=lambda each: (each["first_seen"], each["_id"]))
         story.name = oldest_first[0]["_id"] if oldest_first else story.key
         others = [each for each in oldest_first if each["_id"] != story.key]
-        story.reprints = [Link(messages.source_of(each, ()), each["url"]) for each in others]
+        story.reprints = [Link(urls.netloc(each["url"]), each["url"]) for each in others]
         was_told = story.name != story.key and others[0]["first_seen"] < choice.since
         if choice.label or story.edited or story.gone or not was_told:
             yield story

@@ -58,10 +58,12 @@ def is_a_workbook(path: Path) -> bool:
     return path.suffix.lower() in (".xlsx", ".xlsm") and zipfile.is_zipfile(path.expanduser())
 
 
-def read_table(path: Path) -> list[Row]:
+def read_table(path: Path, is_entry: Callable[[str], object] = bool) -> list[Row]:
     """The rows that hold anything, of a workbook or of a CSV file with any separator."""
     if is_a_workbook(path):
-        rows = (Row(line, list(map(_cell, cells))) for line, cells in workbooks.rows(path))
+        rows = (
+            Row(line, list(map(_cell, cells))) for line, cells in workbooks.rows(path, is_entry)
+        )
         return [row for row in rows if any(row.cells)]
     text = re.sub(r"(?m)^(#( .*)?|\"?sep=.\"?)$", "", read_text(path))
     sample = re.sub(r'"[^"]*"', "", text[:100_000]).split("\n")
@@ -81,7 +83,7 @@ def _cell(text: str) -> str:
 
 def read_rows(path: Path, parse: Callable[[str], str | None]) -> list[Row]:
     """The rows of a table, or of a list of what `parse` accepts, less comments."""
-    rows = [row for row in read_table(path) if not row.cells[0].startswith("#")]
+    rows = [row for row in read_table(path, parse) if not row.cells[0].startswith("#")]
     rows = rows if is_a_workbook(path) else _whole_urls(path, rows, parse)
     return [Row(row.line, _split(row.cells, parse)) for row in rows]
 

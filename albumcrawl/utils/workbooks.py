@@ -3,7 +3,7 @@
 import logging
 import warnings
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -15,8 +15,8 @@ MAX_UNPACKED_BYTES, MAX_COLUMNS = 256 * 2**20, 100
 Line = tuple[int, list[str]]
 
 
-def rows(path: Path) -> list[Line]:
-    """The numbered rows of the first visible sheet that holds anything."""
+def rows(path: Path, is_entry: Callable[[str], object]) -> list[Line]:
+    """The numbered rows of the first visible sheet that holds an entry."""
     try:
         with zipfile.ZipFile(path.expanduser()) as archive:
             size = sum(part.file_size for part in archive.infolist())
@@ -25,6 +25,11 @@ def rows(path: Path) -> list[Line]:
         raise BadInput(f"{path} cannot be read as a workbook. Save it as XLSX or CSV.") from None
     if sheets is None:
         raise BadInput(f"{path} unpacks to over the limit of {MAX_UNPACKED_BYTES >> 20} MB.")
+    sheets = {
+        name: lines
+        for name, lines in sheets.items()
+        if any(is_entry(cell) for _, cells in lines for cell in cells)
+    }
     if len(sheets) > 1:
         logger.warning("%s: only the sheet %r is read.", path, next(iter(sheets)))
     return next(iter(sheets.values()), [])
@@ -36,7 +41,7 @@ def _sheets(path: Path) -> dict[str, list[Line]]:
     with path.open("rb") as file, warnings.catch_warnings(action="ignore"):  # of styles
         book = openpyxl.load_workbook(file, read_only=True, data_only=True)
         visible = (sheet for sheet in book.worksheets if sheet.sheet_state == "visible")
-        return {sheet.title: lines for sheet in visible if (lines := list(_lines(sheet)))}
+        return {sheet.title: list(_lines(sheet)) for sheet in visible}
 
 
 def _lines(sheet: Any) -> Iterator[Line]:

@@ -103,13 +103,14 @@ class Query:
 
 def opening(article: Document) -> Passage:
     """An article's first sentence."""
-    return Passage(_cut(next(_sentences(article.get("text") or "", article), ""), 0))
+    return Passage(_cut("".join(_sentences(article.get("text") or "", article)[:1]), 0))
 
 
-def _sentences(text: str, article: Document) -> Iterator[str]:
-    """The sentences of a text, less any that only repeats the article's title."""
+def _sentences(text: str, article: Document) -> list[str]:
+    """A text's sentences, less any that repeats the title. Lines with no full stop come last."""
     found = (each[0].strip() for each in _SENTENCE.finditer(text))
-    return (each for each in found if each.rstrip("。.") not in ("", article.get("title")))
+    own = (each for each in found if each.rstrip("。.") not in ("", article.get("title")))
+    return sorted(own, key=lambda each: each[-1] not in "。！？!?.”")
 
 
 def _cut(sentence: str, start: int) -> str:

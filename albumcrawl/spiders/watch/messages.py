@@ -15,7 +15,7 @@ from albumcrawl.utils import urls, wording
 
 #: Every message starts with it, so it serves as a robot's keyword.
 KEYWORD = "albumcrawl"
-MAX_HEADING, MAX_TITLE, MAX_NAME = 50, 150, 60
+MAX_HEADING, MAX_TITLE, MAX_NAME = 50, 150, 80
 #: Chat services read tags, links and mentions even in plain text, but not their full-width forms.
 _HARMLESS = str.maketrans("<>@[]", "＜＞＠［］")
 _BLANK = re.compile(r"[\s\0-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
@@ -29,9 +29,10 @@ class Story(NamedTuple):
 
 
 def source_of(article: Document, origins: Sequence[Origin]) -> str:
-    """The publisher that the page names, or else its watched source, or else its host."""
+    """The title of its watched source, or else its host; and whom the page names as its source."""
     titles = (origin.source["title"] for origin in origins)
-    return str(article.get("source") or next(filter(None, titles), urls.netloc(article["url"])))
+    site, named = next(filter(None, titles), urls.netloc(article["url"])), article.get("source")
+    return f"{site} · {named}" if named and named not in site else str(site)
 
 
 def date_of(article: Document) -> str:

@@ -13,6 +13,7 @@ from albumcrawl.errors import BadInput, NoItem, Skipped
 from albumcrawl.items import identity
 from albumcrawl.links import URGENT, Links
 from albumcrawl.parsers import lists
+from albumcrawl.parsers.articles.items import Article
 from albumcrawl.spider import Document, Rerun
 from albumcrawl.spiders.common.columns import ANY_TIME, Column, Walk, is_older, record_key
 from albumcrawl.spiders.common.entries import Entry
@@ -154,6 +155,14 @@ class Watch(FeedSpider, ListSpider):
             return max(number for number, is_seen in enumerate(seen, 1) if is_seen)
         long_ago = (walk.known_until or ANY_TIME) - origins.BACKDATED
         return 0 if all(is_older(entry.published, long_ago) for entry in entries) else None
+
+    async def row(self, entry: Entry, walk: Walk) -> Sequence[Article | Links]:
+        """A row that is a file is its own article, and need not be stored at each reading."""
+        values, stored = await super().row(entry, walk), {"_id": entry.target, "title": entry.title}
+        if not isinstance(values[0], Article):
+            return values
+        count = await asyncio.to_thread(self.records.count, Article.collection, stored)
+        return values[1:] if count else values
 
     def page_link(self, url: str, walk: Walk) -> Links:
         """Each walk has its own pages, but one that takes several readings is made only once."""
