@@ -9,6 +9,7 @@ from tests.harness import ROOT, Run, wait_for
 from tests.web import Reply, chat
 from tests.web.government import KINDS, Column
 from tests.web.press import Post, Press
+from tests.web.server import HANG_UP
 
 
 def add(project, *urls, every="1h"):
@@ -100,6 +101,18 @@ def test_a_removed_sources_pending_pages_are_dropped_and_a_wiped_redis_costs_not
     run.terminate()
     run.finish()
     assert len(web.fetched("big.test")) == fetched < 100
+
+
+def test_a_watch_whose_only_source_is_down_says_so_and_goes_on(project, web):
+    site = Press(web, "a.test")
+    site.publish(Post(0))
+    add(project, site.feed, every="0.5s")
+    site.outage = HANG_UP
+    run = project.start_crawl("watch", FIRST_ANSWER_SECONDS=0.1)
+    wait_for(lambda: project.count("watched", failures={"$gt": 0}))
+    site.outage = None
+    wait_for(lambda: project.count("articles") and project.count("watched", failures=0))
+    assert (project.count("runs", error=None), run.poll()) == (project.count("runs"), None)
 
 
 def move_looks_back(project, days):

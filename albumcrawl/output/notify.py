@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -81,6 +82,8 @@ def services(urls: str) -> list[Service]:
     own_log = logging.getLogger("apprise")
     own_log.setLevel(logging.WARNING)  # its results tell why a message was refused
     own_log.propagate = False
+    if roots := os.environ.get("SSL_CERT_FILE"):  # as for downloads
+        os.environ.setdefault("REQUESTS_CA_BUNDLE", roots)
     for pasted, known in _PASTED.items():
         urls = re.sub(pasted, known, urls)
     found = apprise.Apprise(asset=apprise.AppriseAsset(async_mode=False))

@@ -61,9 +61,8 @@ def _http_error(request: Request, response: Response, reason: str) -> HttpError:
     return HttpError(response, reason)
 
 
-def _has_errback(trip: Trip) -> bool:
-    visit = trip if isinstance(trip, Visit) else trip.asker
-    return bool(visit and visit.errback)
+def _visit_behind(trip: Trip) -> Visit | None:
+    return trip if isinstance(trip, Visit) else trip.asker
 
 
 class Backoff:
@@ -89,7 +88,8 @@ class Backoff:
     async def process_request(self, request: Request) -> None:
         trip = trip_of(request)
         trip.trouble = None
-        self._network.expect_an_answer()
+        if not self._policy.hooks.stays:
+            self._network.expect_an_answer()
         host = host_of(request.url)
         if trip.needs_turn and not await self._pacer.wait_for_turn(host, trip.proxy, trip.is_file):
             raise self._interrupt(trip)
@@ -184,9 +184,11 @@ class Backoff:
         if isinstance(trip, Visit):
             trip.outcome.status = None
         is_as_in_scrapy = not (self._policy.gives_up_hosts or is_ours)
-        if not (is_as_in_scrapy and _has_errback(trip)):  # an errback is to hear of it
+        visit = _visit_behind(trip)
+        has_errback, recurs = visit and visit.errback, visit and visit.page.meta.get("recurs")
+        if not (is_as_in_scrapy and has_errback):  # an errback is to hear of it
             self._network.failed("the proxy or network" if is_ours else host, why)
-        is_a_try = is_as_in_scrapy or (request.meta.get("dont_retry") and not is_ours)
+        is_a_try = is_as_in_scrapy or ((request.meta.get("dont_retry") or recurs) and not is_ours)
         if not (self._network.has_answered or trip.proxy or is_a_try):
             raise Postponed(delay=3)  # nothing shows that the network works, so nobody is to blame
         may_be_ours = not (trip.proxy or trip.is_a_check or host in self._policy.hooks.own_hosts)

@@ -40,6 +40,8 @@ class Article(Record):
     parts: list[str] = field(default_factory=list)
     #: A paywall or a missing page cut it.
     is_partial: bool = False
+    #: When its page was found removed. A page that gives it again clears that.
+    gone: datetime | None = None
     keywords: list[str] = field(default_factory=list)
     keyword_ids: list[str] = field(default_factory=list)
     categories: list[str] = field(default_factory=list)

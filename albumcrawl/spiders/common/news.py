@@ -152,11 +152,11 @@ class NewsSpider(FrontierSpider):
             stories.assign(self.records, keys)
         if changed := [*keys, *files.relate(self.records, stored)]:
             wordindex.update(self.records, changed)
-            _unset(self.records, changed, SIFTED)
-            _unset(self.records, keys, "gone")
+            _have_sifted_again(self.records, changed)
         removals.note(self.records, stored.get("pages", ()))
 
 
-def _unset(records: Records, keys: Sequence[str], field: str) -> None:
-    having = records.find(Article.collection, {"_id": {"$in": keys}, field: {"$ne": None}}, ["_id"])
-    records.update(Article.collection, [(each, {"$unset": {field: ""}}) for each in having])
+def _have_sifted_again(records: Records, keys: Sequence[str]) -> None:
+    query = {"_id": {"$in": keys}, SIFTED: {"$ne": None}}
+    sifted = records.find(Article.collection, query, ["_id"])
+    records.update(Article.collection, [(each, {"$unset": {SIFTED: ""}}) for each in sifted])

@@ -11,8 +11,10 @@ from albumcrawl.spiders.common.columns import Column, record_key
 from albumcrawl.spiders.common.entries import Entry
 
 COLLECTION, CRAWL = "watched", "watch"
-#: Seconds between readings, unless the user says otherwise; and at most after one has failed.
+#: Seconds between readings, unless the user says otherwise.
 EVERY = 3600
+#: A reading that failed is tried again after so many seconds, then twice as many, up to `EVERY`.
+FIRST_RETRY = 300
 #: A source is silent once so many readings in a row have failed.
 SILENT_READINGS = 3
 ALL_TOO_OLD = "all its entries are older than `since`"
@@ -112,7 +114,8 @@ def _was_read(row: Document) -> bool:
 
 def _after(source: Document, row: Document) -> Document:
     at, is_well = row["last_seen"], _was_read(row)
-    wait = timedelta(seconds=source["every"] if is_well else min(source["every"], EVERY))
+    sooner = min(FIRST_RETRY * 2 ** min(source.get("failures", 0), 10), EVERY)
+    wait = timedelta(seconds=source["every"] if is_well else min(source["every"], sooner))
     clock = {"read": at, "next": at + wait}
     if is_well:
         return {"$set": clock | {"failures": 0}}
