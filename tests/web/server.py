@@ -100,6 +100,7 @@ class Web:
             "https_proxy": self.proxy.url,
             "no_proxy": "",
             "SSL_CERT_FILE": str(_authority()[1]),
+            "REQUESTS_CA_BUNDLE": str(_authority()[1]),
         }
 
     def __enter__(self):
