@@ -112,7 +112,7 @@ class Crawl:
         be stored, and so goes into the queue all the same.
         """
         count = 0
-        for chunk in chunks(pages, 10 * CHUNK):
+        for chunk in chunks(pages, CHUNK):
             queued, overflow = self.frontier.add(self.once.wanted(chunk))
             secret = [page for page in overflow if not page.for_storage()]
             self.ledger.set_aside([page for page in overflow if page.for_storage()])

@@ -92,7 +92,7 @@ class Once:
 
     def owed(self) -> Iterator[Page]:
         """The pages that were queued and have no row yet."""
-        for debt in self.store.find("owed", {"crawl": self.ledger.crawl_id}):
+        for debt in self.store.find("owed", {"crawl": self.ledger.crawl_id}, batch_size=1000):
             yield Page.loads(debt["request"])
 
     def settle(self, rows: Sequence[Document]) -> None:

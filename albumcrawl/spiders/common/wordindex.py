@@ -180,18 +180,19 @@ def _add_block(records: Records, query: Document) -> int:
             cells[gram % first] |= bit
             cells[gram % second] |= bit
         matrix[column // 8 :: ROW_BYTES] = cells
-    _save(records, block, bytes(matrix), {"moments": bytes(moments), "checks": bytes(checks)})
+    _save(records, block, matrix, {"moments": bytes(moments), "checks": bytes(checks)})
     return count
 
 
-def _save(records: Records, block: int, matrix: bytes, header: Document) -> None:
+def _save(records: Records, block: int, matrix: bytearray, header: Document) -> None:
     records.ensure_index("search_rows", ["page", "block"])
-    rows = (matrix[start : start + ROW_BYTES] for start in range(0, len(matrix), ROW_BYTES))
+    rows = (bytes(matrix[start : start + ROW_BYTES]) for start in range(0, len(matrix), ROW_BYTES))
     pages = (
-        ({"page": page, "block": block}, {"$set": {"rows": some}})
-        for page, some in enumerate(chunks(rows, PAGE_ROWS))
+        ({"page": page, "block": block}, {"$set": {"rows": its_rows}})
+        for page, its_rows in enumerate(chunks(rows, PAGE_ROWS))
     )
-    records.update("search_rows", pages, upsert=True)
+    for some in chunks(pages, 64):  # all at once, they would take several times the block's size
+        records.update("search_rows", some, upsert=True)
     records.update(
         "search_blocks", [({"_id": block}, {"$set": header | {"version": VERSION}})], upsert=True
     )

@@ -53,6 +53,7 @@ class Watch(FeedSpider, ListSpider):
     gated = True
     custom_settings = {
         "DOWNLOAD_TIMEOUT": 30,
+        "CONCURRENT_REQUESTS": 128,
         "FRONTIER_LEASE_SECONDS": 30,  # the sources of a worker that died are not read late
         "DOWNLOADER_MIDDLEWARES": {f"{__package__}.removed.RemovedSources": 50},
     }
