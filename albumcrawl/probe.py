@@ -139,7 +139,8 @@ def _as_list(response: Response) -> Found | None:
     if not (listing := lists.parse(page, responses.served_at(response))):
         return None
     said = [(row.published, row.title) for row in listing.rows]
-    return Found(_address(response), "list", page.title or None, _newest(said))
+    is_cut_off = listing.has_more and not listing.next
+    return Found(_address(response), "list", page.title or None, _newest(said), is_cut_off)
 
 
 def _named_feeds(response: Response, is_a_list: bool) -> list[str]:

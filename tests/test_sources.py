@@ -21,7 +21,11 @@ def listed(project):
 
 
 def test_add_tells_feeds_lists_and_homes_apart_and_says_why_it_refuses_the_rest(project, web):
-    column, blog, moved = Column(web), Blog(web, "a.test", range(5)), Blog(web, "b.test")
+    column, blog, moved = (
+        Column(web, pager="form"),
+        Blog(web, "a.test", range(5)),
+        Blog(web, "b.test"),
+    )
     web.page(column.url, column.page(0).replace("</head>", f"{blogs.declare(blog.feed)}</head>"))
     web.page("https://b.test/old", redirect(moved.feed, 301))
     web.page("https://c.test/robots.txt", "User-agent: *\nDisallow: /secret")
@@ -42,6 +46,7 @@ def test_add_tells_feeds_lists_and_homes_apart_and_says_why_it_refuses_the_rest(
     assert all(any(url in x and why in x for x in lines) for url, why in refused.items())
     assert "\n  ".join(post(n)[0] for n in (4, 3, 2)) in run.out
     assert [notice.title in run.out for notice in column.notices[2:4]] == [True, False]
+    assert "Only its first page" in run.out
     kinds = {url: (each["kind"], each["label"]) for url, each in listed(project).items()}
     feed = "feed", "政府"
     assert kinds == {column.url: ("list", "政府"), blog.feed: feed, moved.feed: feed}

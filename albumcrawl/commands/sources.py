@@ -18,6 +18,7 @@ from albumcrawl.spiders.watch.sources import Found, Options
 from albumcrawl.utils import spans, urls, wording
 
 MAX_EVERY_DAYS, MAX_LABEL = 366, 100
+CUT_OFF = "Only its first page can be read: the others are behind a script or a form."
 
 
 class Command(command.CrawlingCommand):
@@ -128,7 +129,7 @@ class Command(command.CrawlingCommand):
     def _store(self, typed: str, found: Found, options: Options) -> None:
         from albumcrawl.probe import is_the_logins_site
 
-        notes = []
+        notes = [CUT_OFF] * found.is_cut_off
         if (login := authorization(typed)) and is_the_logins_site(found.url, typed):
             notes.append(f"Its login is kept only in {logins.save(self.config, found.url, login)}.")
         is_new = sources.add(self.store, found, urls.without_login(typed), options)

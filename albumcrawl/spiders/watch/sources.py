@@ -28,6 +28,8 @@ class Found(NamedTuple):
     title: str | None
     #: Its newest entries' titles.
     newest: list[str]
+    #: It has further pages, but a script or a form leads to them.
+    is_cut_off: bool = False
 
 
 class Options(NamedTuple):
