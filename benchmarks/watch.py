@@ -169,6 +169,9 @@ def watch(bench, size):
             "Refused: in an outage; for size or rate": f"{refusals[True]}; {refusals[False]}",
             "Kills": week.kills,
             "Edits and removals: made; found": f"{week.changed.total()}; {sum(found.values())}",
+            "Removals that wait for a later pass": project.count(
+                "pages", state="missing", proof="none"
+            ),
             "A worker's peak MB": f"{week.peak / 10**6:.0f}",
             "Workers' CPU seconds": f"{sum(week.cpu.values()):.0f}",
             "The crawler's own data, once idle": idle[0],

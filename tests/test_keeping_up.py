@@ -88,7 +88,7 @@ def test_search_is_exact_with_and_without_its_index(project, web):
     assert found("c++", "ai", "--since", "12h") == [2, 6, 10]
     assert found("a.b", "宁") == found(".*") == []
     web.page(f"{HOME}1", news.article_page("标题", "".join(post(5)[1]) + "独一无二。"))
-    project.db.articles.update_one({"_id": "a.test/1"}, {"$set": {"parts": []}})
+    project.db.articles.update_one({"_id": "a.test/1"}, {"$set": {"parts": [], "is_partial": True}})
     project.crawl("site", start=f"{HOME}1")
     assert found("独一无二") == [1]
 

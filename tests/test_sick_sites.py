@@ -8,7 +8,7 @@ import pytest
 
 from albumcrawl.engine import servers
 from tests.harness import wait_for
-from tests.test_watch import alerts, messages
+from tests.test_keeping_up import alerts, messages
 from tests.test_wrong_answers import spell
 from tests.web import HANG_UP, Reply, blogs, news
 from tests.web.blogs import Blog, post
