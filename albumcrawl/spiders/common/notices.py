@@ -80,7 +80,7 @@ class Notices:
 
     def _stored(self, article: Article) -> Document:
         query = {"$or": [{"_id": article.key}, {"aliases": article.key}]}
-        fields = ["text", "parts", "last_seen"]
+        fields = ["text", "parts", "is_partial", "last_seen"]
         return next(self._records.find("articles", query, fields), {}) if self._records else {}
 
     @property
