@@ -55,7 +55,9 @@ _LOOKING = {f"scrapy.commands.{name}" for name in ("bench", "check", "fetch", "p
 gate = wiring.component(lambda p: Gate(p.crawler) if p.hooks.gated else None)
 identity = wiring.component(lambda p: Identity(p.crawler, p.hooks, p.config))
 render = wiring.component(lambda p: Render(p.crawler, p.config) if p.hooks.render else None)
-progress = wiring.extension(lambda p: Progress(p.crawler, p.crawl, p.holdings, p.lifetime))
+progress = wiring.extension(
+    lambda p: Progress(p.crawler, p.crawl, p.steering, p.holdings, p.lifetime)
+)
 
 
 @wiring.extension

@@ -10,7 +10,7 @@ from scrapy import Request
 from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 
-from albumcrawl.errors import PageEnd
+from albumcrawl.errors import Gone, NoItem, PageEnd
 from albumcrawl.output import cases
 from albumcrawl.parsers.cookies import read_cookies
 from albumcrawl.parsers.proxies import read_proxies
@@ -91,7 +91,7 @@ class Doctor(FrontierSpider):
         except PageEnd as error:
             return Finding(UNREACHABLE, str(error))
         except IgnoreRequest:
-            is_needed = check.cases != "search" and not check.is_optional
+            is_needed = check.cases != "search" and not (check.is_optional or check.is_a_sample)
             return Finding(BLOCKED if is_needed else LEFT_OUT, "robots.txt disallows it")
         except Exception as error:  # each layer of the network has its own
             return self._lost.setdefault(host, Finding(UNREACHABLE, type(error).__name__))
@@ -102,8 +102,14 @@ class Doctor(FrontierSpider):
             return Finding(UNREACHABLE, status)
         try:
             rows = check.read(response) if response.status == 200 else ()
+        except (Gone, NoItem) as error:
+            if check.is_a_sample:
+                return Finding(LEFT_OUT, str(error))
+            rows = ()
         except PageEnd:
             rows = ()
+        if check.is_a_sample and response.status == 404:
+            return Finding(LEFT_OUT, status)
         missing = check.missing(rows)
         cause = "" if response.status == 200 else status
         return Finding(CHANGED if missing else OK, cause, rows, missing, response)

@@ -43,6 +43,7 @@ class Links:
       again, with "cached" in its `flags`.
     - `distance`: a number. A page that was seen is queued again if it is reached by a smaller one.
     - `file`: it is no page, so it is neither rendered nor dropped by a `gated` spider.
+    - `dont_archive`: it is left out of the archive, as `scrapy reparse` has no use for it.
     - `may_be_file`: if it is one, a `gated` spider's callback gets its first bytes.
     - `look_again`: set by the callback on `response.meta`, it has the next pass fetch it again.
     - `repeatable`: this POST changes nothing and holds no secret, so it is recorded and retried.

@@ -56,5 +56,6 @@ FEED_EXPORTERS = {
     "csv": "albumcrawl.output.exporters.Csv",
     "xlsx": "albumcrawl.output.exporters.Xlsx",
     "opml": "albumcrawl.output.exporters.Opml",
+    "gexf": "albumcrawl.output.graph.Gexf",
     "txt": "albumcrawl.output.exporters.Text",
 }

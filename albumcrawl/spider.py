@@ -111,6 +111,10 @@ class FrontierSpider(Spider):
     owns_seeds: bool = True
     #: The item classes that count towards `limit`.
     counted: tuple[type, ...] = (object,)
+    #: Stop once the collection of the first of those holds so many, from any run or worker.
+    max_records: int | None = None
+    #: Domains that serve only its records' files. At a limit, their pages are still fetched.
+    file_domains: Collection[str] = ()
     allowed_domains: Collection[str] = ()
     #: Requests a second to particular hosts, unless the user gives HOST_RATE.
     host_rates: Mapping[str, float] = {}

@@ -14,7 +14,9 @@ CRAWLERS = {
     "Crawlee ParselCrawler": ["benchmarks.rivals.crawlee_parsel"],
     "aiohttp + selectolax": ["benchmarks.rivals.bare"],
 }
-OWN_FIELDS = dict.fromkeys(["first_seen", "last_seen", "history", "_id", "lists"], False)
+OWN_FIELDS = dict.fromkeys(
+    ["first_seen", "last_seen", "history", "_id", "lists", "cover_path"], False
+)
 
 
 def speed(bench, size, rivals=tuple(CRAWLERS)[1:], compressed=True):

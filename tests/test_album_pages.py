@@ -1,13 +1,14 @@
 """The Douban parser's rules. Whole pages are in cases/douban."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
+from albumcrawl.spiders.douban_albums import addresses, list_pages, refusals, release_dates, tracks
 from albumcrawl.spiders.douban_albums import parser as douban
-from albumcrawl.spiders.douban_albums import release_dates, tracks
 from tests.harness import shared
 from tests.web.douban import album_page, make_album, reviews, url
 
@@ -103,7 +104,7 @@ def test_real_pages_give_their_expected_values_through_a_crawl(project, web):
     folder = shared("pages/douban")
     for expected_file in sorted(folder.glob("subject-*.json")):
         expected = json.loads(expected_file.read_text())
-        address = douban.album_url(expected["douban_id"])
+        address = addresses.album_url(expected["douban_id"])
         web.page(address, expected_file.with_suffix(".html").read_bytes())
         again = {"refresh": 0} if project.count("albums", url=address) else {}
         project.crawl("douban_albums", start=address, **again)
@@ -117,3 +118,22 @@ def test_the_real_tag_page_seeds_its_albums(project, web):
     project.crawl("douban_albums", start="https://music.douban.com/tag/民谣")
     assert len({hit.url for hit in web.fetched("/subject/")}) == 20
     assert web.fetched("start=20")
+
+
+@pytest.mark.parametrize(
+    ("name", "subjects", "rows", "following"),
+    [
+        ("books", "https://book.douban.com/subject/", 12, None),
+        ("games-paged", "https://www.douban.com/subject/", 25, "start=25"),
+    ],
+)
+def test_of_a_real_doulist_only_the_albums_are_taken(name, subjects, rows, following):
+    html = shared(f"pages/more/douban-doulist-{name}-2026.html").read_text()
+    address = "https://www.douban.com/doulist/1/"
+    found = list_pages.album_list(html, address)
+    assert (len(found.links), found.ids, refusals.block_page(html)) == (rows, [], None)
+    assert (found.next_url and re.search(r"start=\d+", found.next_url)[0]) == following
+    ids = [link.split("/")[4] for link in found.links if link.startswith(subjects)]
+    as_music = html.replace(subjects, "https://music.douban.com/subject/")
+    assert list_pages.album_list(as_music, address).ids == ids
+    assert len(ids) >= rows - 2

@@ -94,7 +94,7 @@ def test_a_bad_file_costs_only_its_own_text(project, web, tmp_path):
         kept = [file["path"] for file in article["attachments"] if "path" in file]
         assert len(kept) == 7
     assert set(tmp_path.rglob("*.pdf")) <= {store / path for path in kept}
-    assert len(web.fetched("/f/scan.pdf")) == 1
+    assert project.count("pages", url=f"{HOME}/f/scan.pdf", state="done") == 1
     (tmp_path / "taken").touch()
     run = project.crawl("site", start=HOME, files=True, FILES_STORE=tmp_path / "taken", status=2)
     assert run.text.startswith("FILES_STORE")

@@ -129,11 +129,13 @@ def test_compose_has_passwords_and_only_loopback_ports():
 
 @pytest.mark.extras
 @pytest.mark.usefixtures("servers_home")  # it starts servers of its own
-def test_every_part_of_the_benchmark_runs():
+@pytest.mark.parametrize("third", range(3))
+def test_every_part_of_the_benchmark_runs(third):
     if not importlib.util.find_spec("crawlee"):
         pytest.skip("the dependency group `benchmark` is not installed")
     from benchmarks.__main__ import PARTS
 
-    assert "Against stock" in run(
-        sys.executable, "-m", "benchmarks", "--quick", *PARTS.keys() - {"soak"}, cwd=ROOT
-    )
+    parts = [name for name in PARTS if name != "soak"][third::3]
+    printed = run(sys.executable, "-m", "benchmarks", "--quick", *parts, cwd=ROOT)
+    assert all("|" in table for table in printed.split("## ")[1:])
+    assert printed.count("## ") == len(parts)

@@ -150,9 +150,7 @@ def test_every_mongo_shell_recipe_finds_something(project, web, tmp_path):
     news.netease(web)
     news.Baidu(web)
     blogs.wordpress(web, "blog.example.cn")
-    web.page(
-        "https://so.ly.com/hot?q=无锡", '<div class="search_list"><ul><li><a href="/1">三亚</a>¥999'
-    )
+    news.ly_hot(web)
     for run in [
         project.start_crawl("douban_albums"),
         project.start_crawl("netease_news"),

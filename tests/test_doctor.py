@@ -12,12 +12,11 @@ from tests.web.douban import Douban
 def douban(web):
     news.netease(web)
     news.Baidu(web)
-    for host, rows in (
-        ("so", '<div class="search_list"><ul><li>'),
-        ("gny", '<div id="line-lsit">'),
-    ):
-        page = f'{rows}<a href="/line/1">三亚</a>'
-        web.sites[f"{host}.ly.com"] = lambda hit, page=page: news.Reply(page)
+    news.peoples_daily(web)
+    news.ly_hot(web)
+    web.sites["gny.ly.com"] = lambda hit: news.Reply(
+        '<div id="line-lsit"><a href="/line/1">三亚</a>'
+    )
     return Douban(web, 30)
 
 
@@ -25,11 +24,11 @@ def verdicts(run):
     return dict(line.split(": ", 1) for line in run.out.splitlines())
 
 
-def test_healthy_sites_are_ok_after_a_dozen_requests_and_no_database(project, web, douban):
+def test_healthy_sites_are_ok_after_a_request_a_page_and_no_database(project, web, douban):
     found = verdicts(project.run("doctor", **NO_DATABASE))
     assert found.pop("keyword_search, baidu_news").startswith("not checked")
-    assert list(found.values()) == ["ok"] * 8
-    assert len(web.fetched()) == 8
+    assert list(found.values()) == ["ok"] * 13
+    assert len(web.fetched()) == 13
 
 
 def test_a_block_and_a_dead_host_get_their_verdicts_and_no_more_requests(project, web, douban):
@@ -44,16 +43,20 @@ def test_a_block_and_a_dead_host_get_their_verdicts_and_no_more_requests(project
     found = verdicts(project.run("doctor", status=1, **NO_DATABASE))
     assert found["douban_albums, album"].startswith("blocked")
     assert found["keyword_search, ly_hot"].startswith("unreachable")
-    assert len(web.fetched("douban")) == 1
+    assert len(web.fetched("music.douban")) == 1
 
 
 def test_a_changed_layout_is_saved_as_a_case_that_names_nobody(project, web, douban, tmp_path):
     greeting = '<span>林小满的帐号</span><a href="/out?ck=Zx9q">x</a>'
     greeting += '<p title="林小满">/people/8675309/</p>'
     douban.edit = lambda page: page.replace("v:average", "v:mean") + greeting
+    douban.lists["people/ahbei/collect"] = []
+    web.page("https://www.douban.com/doulist/45473911/", "<h1>新版豆列</h1>")
     (tmp_path / "cookies.txt").write_text('.douban.com\tTRUE\t/\tFALSE\t\tdbcl2\t"8675309:token"\n')
     run = project.run("doctor", "douban_albums", status=1, COOKIES_FILE=tmp_path / "cookies.txt")
     assert verdicts(run)["douban_albums, album"].startswith("layout changed (no rating)")
+    assert verdicts(run)["douban_albums, doulist"].startswith("layout changed")
+    assert verdicts(run)["douban_albums, collection"].startswith("not checked")
     assert "8675309" in web.hits[-1].headers["cookie"]
     page = project.env["ALBUMCRAWL_HOME"] / "doctor/douban/album.html"
     assert not [secret for secret in ("林小满", "Zx9q", "8675309") if secret in page.read_text()]

@@ -25,7 +25,7 @@ WHEN = datetime(2024, 5, 10, 6, 58, tzinfo=UTC)
 ALBUMS = [
     {"_id": "1", "title": '=HYPERLINK("x")', "barcode": "0077774644020", "rating": 7, "seen": WHEN},
     {"_id": "2", "title": '范特西,\n"二"', "genres": ["流行", "说唱"], "rating": 9.5},
-    {"_id": "3", "title": "未评分", "rating": None},
+    {"_id": "3", "title": "未评分", "rating": None, "post": 7234567890123456789},
 ]
 
 
@@ -59,6 +59,10 @@ def test_spreadsheets_keep_text_as_text(project, tmp_path):
         (ALBUMS[0]["title"], "0077774644020", 7),
     ]
     assert sheet["A3"].data_type == "s"
+    project.run("export", "albums", tmp_path / "a.xlsx", "--fields", "post")
+    assert openpyxl.load_workbook(tmp_path / "a.xlsx").active["A4"].value == "7234567890123456789"
+    project.run("export", "albums", tmp_path / "a.txt", "--fields", "rating,title")
+    assert (tmp_path / "a.txt").read_text().splitlines()[1:] == ['9.5\t范特西, "二"', "\t未评分"]
     lines = project.run("export", "albums", "-", "--limit", 2).out.splitlines()
     assert json.loads(lines[1]) == ALBUMS[1]
 

@@ -15,7 +15,7 @@ from albumcrawl.config import Config
 from albumcrawl.engine.crawl.notes import SharedNotes
 from albumcrawl.engine.frontier import connection
 from albumcrawl.engine.frontier.frontier import Frontier
-from albumcrawl.engine.frontier.lease import Ack, Lease, Report, Return
+from albumcrawl.engine.frontier.lease import Ack, Lease, Outlook, Report, Return
 from albumcrawl.engine.frontier.member import Member, Pace
 from albumcrawl.engine.page import Page
 
@@ -226,3 +226,27 @@ def test_notes_that_are_sent_together_each_get_their_own_answer(new_frontier):
     names = ["a", "bc", "def", "ab", "x"]
     answers = asyncio.run(ask_all())
     assert answers == [(len(name), int("a" not in name), {"a", *name}) for name in names]
+
+
+def test_the_time_left_ends_at_the_workers_limits(new_frontier):
+    frontier, one, other = new_frontier(2)
+    frontier.add([Page(f"https://a.test/{n}") for n in range(1000)])
+    one.heartbeat([], Outlook(rate=1, quota=30))
+    other.heartbeat([], Outlook(rate=1, quota=10))
+    assert frontier.overview().seconds_left == 20
+    other.heartbeat([], Outlook(rate=1))
+    assert frontier.overview().seconds_left == 500
+
+
+def test_new_cookies_lift_only_their_own_hosts_blocks_and_no_retry_after(new_frontier):
+    frontier, member = new_frontier(BACKOFF_STEP=60)
+    frontier.add([Page(f"https://{host}.test/{n}") for host in ("w.a", "v.a", "b") for n in (1, 2)])
+    leases = {lease.page.host: lease for lease in member.take(3, {}, 1).leases}
+    waits = {"w.a.test": 0, "v.a.test": 100, "b.test": 0}
+    member.report(
+        [block(leases[host], "a challenge", retry_after=waits[host], max_tries=3) for host in waits]
+    )
+    frontier.lift_blocks(["a.test"], age=3600)
+    assert not take(member)
+    frontier.lift_blocks(["a.test"], age=0)
+    assert [(lease.page.host, lease.probe) for lease in take(member)] == [("w.a.test", True)]

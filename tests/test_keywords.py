@@ -1,9 +1,10 @@
 """Keywords and site descriptions as people write them."""
 
+import openpyxl
 import pytest
 
 from albumcrawl.errors import BadInput
-from albumcrawl.spiders.douban_albums import parser as douban
+from albumcrawl.spiders.douban_albums import starts
 from albumcrawl.spiders.keyword_search import keywords
 from albumcrawl.spiders.keyword_search.args import load_site
 from albumcrawl.spiders.keyword_search.keywords import Query
@@ -34,10 +35,63 @@ def test_two_lists_are_crossed(read, encoding):
     assert queries == [f"{a}++{b}" for a in ("浙江", "江苏") for b in ("火灾", "坍塌", "爆炸")]
 
 
-@pytest.mark.parametrize("word", ["火灾", "茶", "联通", "上海", "蘇州", "Beyoncé"])
+@pytest.mark.parametrize(
+    "word",
+    [
+        "火灾",
+        "茶",
+        "联通",
+        "上海",
+        "蘇州",
+        "Beyoncé",
+        "芯片",
+        "煤炭",
+        "茅台",
+        "陶喆",
+        "雪夜",
+    ],
+)
 @pytest.mark.parametrize("encoding", ["utf-8", "gbk"])
 def test_even_one_word_is_decoded_rightly(read, word, encoding):
     assert read("k.txt", word, encoding) == [Query((word,))]
+
+
+@pytest.mark.parametrize("word", ["ДА", "«é»", "¥100", "Việt Nam", "ئۇيغۇر"])
+def test_utf_8_in_another_alphabet_is_not_taken_for_gbk(read, word):
+    assert read("k.txt", word) == [Query((word,))]
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding", "cause"),
+    [
+        ("台積電\n晶片", "big5", "Big5"),
+        ("中文", "big5", "Big5"),
+        ("Björk\nMotörhead", "cp1252", "Windows-1252"),
+    ],
+)
+def test_another_encoding_is_named(read, text, encoding, cause):
+    with pytest.raises(BadInput, match=cause):
+        read("k.txt", text, encoding)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "序号,公司名称\n1,甲公司\n2,乙公司",
+        "客户名单,,\n股票代码,公司名称,备注\n600001,甲公司,新\n600002,乙公司,",
+        "No.,Customer\n7,甲公司\n9,乙公司",
+        "1,甲公司\n2,乙公司",
+        "排名,客户\n1,甲公司\n2,乙公司",
+        "公司名称\n甲公司\n乙公司",
+    ],
+)
+def test_a_table_of_names_gives_the_names_also_as_a_workbook(read, text, tmp_path):
+    book = openpyxl.Workbook()
+    for line in text.split("\n"):
+        book.active.append([int(cell) if cell.isdecimal() else cell for cell in line.split(",")])
+    book.save(tmp_path / "k.xlsx")
+    names = [Query(("甲公司",)), Query(("乙公司",))]
+    assert read("k.csv", text) == keywords.read(str(tmp_path / "k.xlsx")) == names
 
 
 @pytest.mark.parametrize(
@@ -93,7 +147,7 @@ def test_a_mistake_is_named(read, name, text, cause):
 def test_a_list_with_a_mistake_or_an_ambiguous_table_is_refused(tmp_path, text, cause):
     (tmp_path / "seeds").write_text(text)
     with pytest.raises(BadInput, match=cause):
-        userfiles.read_list(tmp_path / "seeds", "an id", douban.start_url, ["id"])
+        userfiles.read_list(tmp_path / "seeds", "an id", starts.page_for, ["id"])
 
 
 @pytest.mark.parametrize(

@@ -74,12 +74,22 @@ def test_when_the_ranking_page_redirects_todays_lists_are_read(project, web):
         "url": story_url(1).replace("www.", "m."),
         "ptime": "2026-01-02 08:00:00",
     }
-    web.page("https://m.163.com/fe/api/hot/news/flow", json.dumps({"data": {"list": [story]}}))
+    later = {"title": "x", "url": story_url(2), "publishTime": "2026-01-02 09:00:00"}
+    web.page(
+        "https://m.163.com/fe/api/hot/news/flow", json.dumps({"data": {"list": [story, later]}})
+    )
     project.crawl("netease_news", articles=False)
     rows = {(r["category"], r["rank"], r["count"]) for r in project.db.rankings.find()}
-    assert rows == {("热点排行", 1, 51963), ("要闻", 1, 7), ("要闻", 2, 7), ("热闻", 1, None)}
+    assert rows == {
+        ("热点排行", 1, 51963),
+        ("要闻", 1, 7),
+        ("要闻", 2, 7),
+        ("热闻", 1, None),
+        ("热闻", 2, None),
+    }
     assert {when.isoformat() for when in project.db.rankings.distinct("published") if when} == {
-        "2026-01-02T00:00:00+00:00"
+        "2026-01-02T00:00:00+00:00",
+        "2026-01-02T01:00:00+00:00",
     }
     assert len(project.db.rankings.distinct("target")) == 3
 

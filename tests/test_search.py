@@ -1,5 +1,6 @@
 """`scrapy crawl keyword_search`."""
 
+import json
 from datetime import UTC, datetime
 from urllib.parse import parse_qs, quote
 
@@ -7,7 +8,7 @@ from tests.test_articles import expected_values, saved_pages, shared
 from tests.test_identities import everything_stored
 from tests.test_keywords import CROSSED
 from tests.web import Reply, redirect
-from tests.web.news import Baidu, results_page
+from tests.web.news import Baidu, ly_hot, peoples_daily, results_page
 
 
 def search(project, **arguments):
@@ -42,13 +43,15 @@ def test_crossed_keywords_page_to_the_end_and_later_runs_fetch_only_what_is_new(
     assert "No results for: 江苏++爆炸\n" in run.err
     assert "List pages: 21 succeeded, 0 failed" in run.err
     assert "Detail pages: 25 succeeded" in run.err
+    assert "more pages" not in run.err
 
     for _ in range(2):
         web.hits.clear()
-        search(project, keywords="C++", pages=3)
+        assert "more pages" not in search(project, keywords="C++", pages=3).err
         assert len(web.fetched("word=C%2B%2B")) == 3
     assert not web.fetched("example.cn")
     assert project.count("articles", keywords="C++") == 26
+    assert "more pages for: C++" in search(project, keywords="C++", pages=2).err
 
 
 def test_a_verification_page_is_a_block_and_redirectors_are_resolved(project, web):
@@ -155,3 +158,29 @@ login:
     assert "cookie" not in web.fetched("other.test")[0].headers
     for secret in ("s3cr", "t0ken"):
         assert secret not in run.text + everything_stored(project)
+
+
+def test_peoples_daily_and_a_search_that_is_cut_short(project, web):
+    peoples_daily(web, count=20)
+    run = project.crawl("keyword_search", site="people_news", keywords="储能", pages=1)
+    assert "more pages for: 储能. The limit is 1" in run.err
+    assert "List pages: 1 succeeded, 0 failed, 0 skipped" in run.err
+    run = project.crawl("keyword_search", site="people_news", keywords="储能", pages=2)
+    assert "more pages" not in run.err
+    assert [json.loads(hit.body)["page"] for hit in web.fetched("/search")] == [1, 1, 2]
+    result = project.db.search_results.find_one({"title": "报道19"})
+    assert (result["summary"], result["source"]) == ("有关储能的消息", "练习日报")
+    assert result["published"] == datetime(2026, 9, 16, 0, 25, 51, tzinfo=UTC)
+    assert project.count("articles", keywords="储能") == 20
+
+
+def test_ly_hot_reads_its_jsonp(project, web):
+    ly_hot(web)
+    project.crawl("keyword_search", site="ly_hot", keywords="无锡")
+    listings = list(project.db.listings.find().sort("price"))
+    assert [(each["title"], each["price"]) for each in listings] == [
+        ("无锡1日游", 499.5), ("无锡2日游", 999), ("无锡3日游", 1498.5),
+    ]  # fmt: skip
+    assert listings[0]["url"] == "https://gny.ly.com/line/t1.html"
+    assert listings[0]["picture"] == "https://pic.example.cn/1.jpg"
+    assert len(web.fetched()) == 1

@@ -7,6 +7,7 @@ import pytest
 
 from albumcrawl.errors import BadInput
 from albumcrawl.spiders.keyword_search.args import load_site
+from albumcrawl.spiders.keyword_search.fields import Way
 from tests.web import Reply
 
 KEYWORD = 'a"b&c={page}\\电池'
@@ -105,3 +106,39 @@ def test_a_mistake_is_named(file, old, new, cause):
         load_site(str(file))
     assert cause in str(raised.value)
     assert "json_rows" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    {
+        "播放 1533.6万": 15_336_000,
+        "1亿2000万元": 120_000_000,
+        "1.1万亿": 1_100_000_000_000,
+        "3千克": 3,
+        "涨跌-3.5%": -3.5,
+        "A-3": 3,
+        "¥１,９９９起": 1999,
+        "28.50": 28.5,
+        7234567890123456789: 7234567890123456789,
+        "9" * 20: "9" * 20,
+        1e-05: 0.00001,
+        "暂无": None,
+    }.items(),
+)
+def test_a_number_is_exact(given, expected):
+    found = Way.parse({"key": "n", "type": "number"}).read(None, {"n": given})
+    assert (found, type(found)) == (expected, type(expected))
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    {
+        "Vec<T> 与 Box<B> 入门": None,
+        "a<b and c>d，<div> 标签": None,
+        "/s?a=1&copy=2": None,
+        "<EM>Vec</EM>&lt;T&gt; <font color=red>入门": "Vec<T> 入门",
+        "<p>一<br/>二</p><b>三</b><em>四": "一 二 三四",
+    }.items(),
+)
+def test_only_known_markup_leaves_a_json_text(given, expected):
+    assert Way.parse({"key": "t"}).read(None, {"t": given}) == (expected or given)

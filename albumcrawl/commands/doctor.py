@@ -15,7 +15,7 @@ class Command(command.CrawlingCommand):
         return "[spider]"
 
     def short_desc(self) -> str:
-        return "Check the spiders against their live sites, with a dozen requests and no database"
+        return "Check the spiders against their live sites, with a few requests and no database"
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
         from albumcrawl import doctor

@@ -13,7 +13,8 @@ from albumcrawl.args import split_commas
 from albumcrawl.errors import BadInput
 from albumcrawl.utils.batches import chunks
 
-FORMATS = ("jsonl", "json", "csv", "xlsx", "opml", "txt", "sqlite", "parquet")
+FORMATS = ("jsonl", "json", "csv", "xlsx", "opml", "txt", "gexf", "sqlite", "parquet")
+_ONLY_FOR = {"opml": "feeds", "gexf": "albums"}
 Documents = Iterable[dict[str, Any]]
 
 
@@ -22,7 +23,7 @@ class Command(command.Command):
         return "<collection> <file or CouchDB URL> [--filter JSON] [--since 24h] [--fields A,B]"
 
     def short_desc(self) -> str:
-        return "Write a collection to JSON Lines, CSV, XLSX, SQLite, Parquet, OPML, text or CouchDB"
+        return "Write a collection to JSON, CSV, XLSX, SQLite, Parquet, GEXF, OPML, text or CouchDB"
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
@@ -33,7 +34,7 @@ class Command(command.Command):
         parser.add_argument("--limit", metavar="N", type=int, default=0, help="at most N records")
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
-        from albumcrawl.output import query
+        from albumcrawl.output import graph, query
 
         self.expect(args, 2, 2)
         collection, target = args
@@ -41,17 +42,20 @@ class Command(command.Command):
         kind = "jsonl" if target == "-" or to_couchdb else Path(target).suffix[1:].lower()
         if kind not in (*FORMATS, "jl", "jsonlines"):
             raise BadInput(f"Cannot tell the format of {target}. Use .{', .'.join(FORMATS)}.")
-        if kind == "opml" and collection != "feeds":
-            raise BadInput("OPML is for the collection feeds.")
+        if _ONLY_FOR.get(kind, collection) != collection:
+            raise BadInput(f"{kind.upper()} is for the collection {_ONLY_FOR[kind]}.")
+        if kind == "opml" and opts.fields:
+            raise BadInput("OPML has fields of its own. Leave out --fields.")
         wanted, order = query.document(opts.filter, "filter"), query.sort_order(opts.sort)
         fields = split_commas(opts.fields)
-        needed = ["url"] if kind == "txt" else []
+        needed = ["url"] if kind == "txt" and not fields else []
         query.check(self.store, collection, [*fields, *needed, *(name for name, _ in order)])
 
         wanted = query.with_dates(self.store, collection, wanted)
         if opts.since:
             wanted = {"$and": [wanted, {"first_seen": {"$gte": command.moment(opts.since)}}]}
-        documents = query.select(self.store, collection, wanted, order, opts.limit)
+        read = [*(fields or graph.FIELDS), *graph.NEEDED] if kind == "gexf" else fields
+        documents = query.select(self.store, collection, wanted, order, opts.limit, read)
         if to_couchdb:
             count, target = _send(documents, collection, fields, target)
         elif kind in ("sqlite", "parquet"):

@@ -1,4 +1,5 @@
 import argparse
+import itertools
 import json
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any
@@ -11,6 +12,7 @@ from albumcrawl.utils import wording
 
 if TYPE_CHECKING:
     from albumcrawl.engine.crawl.crawl import Crawl
+    from albumcrawl.engine.storage.orders import Orders
 
 RECENT_RUNS, SHOWN_SOURCES = 5, 20
 #: States that call for a person. They make the exit status 1.
@@ -29,23 +31,32 @@ class Command(command.Command):
         parser.add_argument("--json", action="store_true", help="print one JSON object")
 
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
+        from albumcrawl.engine.storage import orders
+
         self.expect(args, 0, 1)
         try:
-            crawls = [_hidden(_status(crawl)) for crawl in self.crawls(args[0] if args else None)]
+            found, given = self.crawls(args[0] if args else None), orders.read(self.store)
+            crawls = [_hidden(_status(crawl, given)) for crawl in found]
+            paused = {name: at for name, at in given.paused.items() if args in ([], [name])}
+            paces = [_pace(host, rate, found) for host, rate in given.rates.items()]
             topics = matches.progress(self.store) if args in ([], [sources.CRAWL]) else []
         except Fatal as error:
             if opts.json:
-                print(json.dumps({"ok": False, "error": str(error), "crawls": [], "topics": []}))
+                nothing = dict.fromkeys(["crawls", "topics", "paused_spiders", "paces"], ())
+                print(json.dumps({"ok": False, "error": str(error)} | nothing))
             raise
         ok = not any(map(_needs_a_person, crawls)) and not any(each["stuck"] for each in topics)
         self.exitcode = 0 if ok else 1
         if opts.json:
-            whole = {"ok": ok, "crawls": crawls, "topics": topics}
+            whole = {"ok": ok, "crawls": crawls, "topics": topics, "paces": paces}
+            whole["paused_spiders"] = [{"spider": name, "since": at} for name, at in paused.items()]
             print(json.dumps(whole, default=datetime.isoformat, indent=1))
         else:
             none = f"Nothing has been crawled into {self.config.MONGO_DATABASE!r} yet."
             parts = list(map(_text, crawls)) or [none]
             parts += ["\n".join(["topics:", *map(_topic, topics)])] if topics else []
+            steered = [*itertools.starmap(_pause_text, paused.items()), *map(_pace_text, paces)]
+            parts += ["\n".join(steered)] if steered else []
             print(wording.printable("\n\n".join(parts)))
 
 
@@ -62,21 +73,30 @@ def _needs_a_person(crawl: dict[str, Any]) -> bool:
     return crawl["state"] in BAD_STATES or any(source["is_silent"] for source in crawl["sources"])
 
 
-def _status(crawl: "Crawl") -> dict[str, Any]:
+def _pace(host: str, rate: float, crawls: "list[Crawl]") -> dict[str, Any]:
+    delays = (crawl.frontier.crawl_delays().get(host, 0) for crawl in crawls)
+    return {"host": host, "rate": rate, "crawl_delay": max(delays, default=0) or None}
+
+
+def _status(crawl: "Crawl", given: "Orders") -> dict[str, Any]:
     overview, now = crawl.frontier.overview(), datetime.now(UTC)
     runs = crawl.record.recent_runs(RECENT_RUNS)
     rate, left = sum(overview.workers.values()), overview.pending + overview.leased
     for run in runs:
         if run["reason"] is None:
             run["reason"] = "running" if run["worker"] in overview.workers else "died"
+    is_held = crawl.ledger.spider in given.paused
     if overview.workers:
-        state = "paused" if overview.pauses and not overview.leased else "running"
+        state = "paused" if is_held or (overview.pauses and not overview.leased) else "running"
     elif runs and runs[0]["reason"] == "died":
         state = "died"
     elif runs and runs[0]["error"] and runs[0]["reason"] != BadInput.reason:
         state = "failed"
+    elif overview.ready and not left:
+        state = "finished"
     else:
-        state = "finished" if overview.ready and not left else "stopped"
+        state = "paused" if is_held else "stopped"
+    seconds_left = None if is_held else overview.seconds_left
     return {
         "spider": crawl.ledger.spider,
         "crawl": crawl.id,
@@ -87,7 +107,7 @@ def _status(crawl: "Crawl") -> dict[str, Any]:
         "failed_by_reason": crawl.ledger.reasons("failed"),
         "workers": sorted(overview.workers),
         "pages_per_second": round(rate, 3),
-        "seconds_left": round(left / rate) if rate else None,
+        "seconds_left": seconds_left and round(seconds_left),
         "paused": [
             {
                 "host": pause.host,
@@ -132,6 +152,16 @@ def _text(crawl: dict[str, Any]) -> str:
         lines.append(("run", f"{_local(run['start'])}  {ending}  {arguments[:100]}".rstrip()))
     body = (f"  {label:8} {text}" for label, text in lines)
     return "\n".join([f"{crawl['crawl']}: {crawl['state']}", *body])
+
+
+def _pause_text(spider: str, since: datetime) -> str:
+    return f"{spider} is paused since {_local(since)}: `{command.program()} resume {spider}`"
+
+
+def _pace_text(pace: dict[str, Any]) -> str:
+    text, delay = f"pace of {pace['host']}: {pace['rate']:g} requests a second", pace["crawl_delay"]
+    is_slower = delay and delay * pace["rate"] > 1
+    return f"{text}, but its Crawl-delay allows one in {delay:g} s" if is_slower else text
 
 
 def _source(source: dict[str, Any]) -> str:

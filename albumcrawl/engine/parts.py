@@ -9,6 +9,7 @@ from scrapy.crawler import Crawler
 from albumcrawl.engine.crawl.crawl import Crawl
 from albumcrawl.engine.crawl.notes import SharedNotes
 from albumcrawl.engine.crawl.stores import Stores
+from albumcrawl.engine.crawl.total import Total
 from albumcrawl.engine.doubt.expectations import Expectations
 from albumcrawl.engine.pages.collector import Collector
 from albumcrawl.engine.pages.controls import KnownControls
@@ -26,11 +27,13 @@ from albumcrawl.engine.plain.closing import Closing
 from albumcrawl.engine.plain.intake import PlainIntake
 from albumcrawl.engine.plain.pictures import Attributes
 from albumcrawl.engine.plain.resuming import Resuming
+from albumcrawl.engine.process.cookiefile import CookieFile
 from albumcrawl.engine.process.lifetime import Lifetime
 from albumcrawl.engine.process.plan import Plan
 from albumcrawl.engine.process.policy import Policy
 from albumcrawl.engine.process.run import Limit, Run
 from albumcrawl.engine.process.sites import Sites
+from albumcrawl.engine.process.steering import Steering
 from albumcrawl.engine.run import reparse
 from albumcrawl.engine.run.exchange import Exchange
 from albumcrawl.engine.run.loop import Loop
@@ -54,6 +57,7 @@ class Parts:
         self.plan = Plan.of(self.policy, self.settings)
         self.hooks, self.config = self.policy.hooks, self.plan.config
         self.holdings, self.sites = Holdings(), Sites(self.hooks, self.config)
+        self.cookie_file = CookieFile(path) if (path := self.config.COOKIES_FILE) else None
         self.has_frontier = bool(crawler.spider) and self.settings["SCHEDULER"] == SCHEDULER
         if self.has_frontier and (archive := self.settings[reparse.SETTING]):
             self._wire_for_the_archive(*archive)
@@ -67,10 +71,13 @@ class Parts:
             vars(crawler)["albumcrawl"] = parts
         return parts
 
-    def _wire_a_run(self, crawl_id: str, limit: int | None, repeats: bool) -> None:
+    def _wire_a_run(
+        self, crawl_id: str, limit: int | None, total: int | None, repeats: bool
+    ) -> None:
         crawler, policy, holdings = self.crawler, self.policy, self.holdings
         self.crawl = Crawl(Stores(self.config, self.settings), self.hooks.name, crawl_id)
-        run = Run(Limit(limit, self.hooks.counted))
+        counted = self.hooks.counted
+        run = Run(Limit(limit, counted, Total(self.crawl, total, counted)))
         self.lifetime = Lifetime(crawler, run, repeats, holdings.news)
         self._close: Callable[[str], None] = self.lifetime.close
         self.exchange = exchange = Exchange(self.crawl, policy, self.plan)
@@ -82,7 +89,7 @@ class Parts:
                 self.resuming = Resuming(crawler, self.crawl, attributes, holdings, self.lifetime)
 
     def _wire_for_the_archive(self, crawl_id: str, files: Any) -> None:
-        self._wire_a_run(crawl_id, limit=None, repeats=False)
+        self._wire_a_run(crawl_id, limit=None, total=None, repeats=False)
         crawler, crawl = self.crawler, self.crawl
         replay = reparse.Replay(crawler, files, crawl, self.hooks, self.holdings, self.lifetime)
         self._wire_a_pages_way(replay, partial(reparse.believe, crawler.stats), lambda _: False)
@@ -90,11 +97,12 @@ class Parts:
     def _wire_for_the_web(self) -> None:
         stays = self.hooks.stays
         repeats = self.config.REPEAT_EVERY > 0 if stays is None else stays
-        self._wire_a_run(self.hooks.crawl_id, self.policy.limit, repeats)
+        self._wire_a_run(self.hooks.crawl_id, self.policy.limit, self.hooks.max_records, repeats)
         crawler, policy, plan, config = self.crawler, self.policy, self.plan, self.config
         crawl, sites, holdings, lifetime = self.crawl, self.sites, self.holdings, self.lifetime
         self.hooks.notes, exchange = SharedNotes(crawl, lifetime.call_store), self.exchange
-        self.pacer = pacer = Pacer(lifetime, lambda host, proxy: exchange.member.book(host, proxy))
+        self.steering = steering = Steering(crawl, self.hooks.name, self.cookie_file, holdings.news)
+        self.pacer = pacer = Pacer(lifetime, steering, lambda *lane: exchange.member.book(*lane))
 
         self.usual = usual = Expectations()
         reader, last = NewsReader(policy, plan, sites, usual), self.hooks.pages_last
@@ -105,13 +113,18 @@ class Parts:
         if policy.expects_scrapys_queue:
             closing = Closing(plan, holdings, lifetime)
             self._close, watchers = closing.begin, [*watchers, closing.close_if_due]
-        turns = Turns(crawler, plan, exchange, judge, sites, holdings, lifetime, watchers)
+        has_files = bool(self.hooks.file_domains)
+        turns = Turns(
+            crawler, plan, exchange, judge, sites, steering, holdings, lifetime, watchers, has_files
+        )
         seeds = Seeds(crawler, policy, self.intake, sites, holdings, lifetime)
         is_pushed_to = takes_pushed_lines(policy.spider, config)
         pushed = Pushed(policy, seeds, exchange, lifetime) if is_pushed_to else None
         summary = Summary(crawl, policy, sites, lifetime)
         kind = StayingLoop if stays else Loop
-        loop = kind(crawler, config, exchange, turns, seeds, pushed, summary, holdings, lifetime)
+        loop = kind(
+            crawler, config, exchange, turns, seeds, pushed, summary, steering, holdings, lifetime
+        )
         self._wire_a_pages_way(loop, judge.hear, lambda visit: not holdings.is_stale(visit))
 
     def _wire_a_pages_way(self, supply: Loop | reparse.Replay, judge: Any, gets_row: Any) -> None:

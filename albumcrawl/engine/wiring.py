@@ -94,7 +94,7 @@ def run_log(p: Parts) -> RunLog:
 @component
 def cookies(p: Parts) -> Cookies:
     sharing = Sharing(p.sites.is_main, p.holdings.share_cookie) if p.has_frontier else None
-    return Cookies(p.crawler, p.policy, p.config, sharing)
+    return Cookies(p.crawler, p.policy, p.config, p.cookie_file, sharing)
 
 
 @component

@@ -24,7 +24,7 @@ logger = logging.getLogger(__name__)
 _MANGLED = re.compile(
     r"0\d+|\d{12,}|\d+[-/:]\d+|\d*\.\d*0|\d+[eE]\d+|\d\d?[-/]\d\d?[-/]\d+|\(\d+\)"
 )
-_NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def plain(value: Any) -> str:
@@ -93,9 +93,17 @@ def _cell(value: Any) -> Any:
         return " | ".join(value)
     if isinstance(value, list | dict):
         return to_json(value)
+    if isinstance(value, int) and abs(value) >= 10**15:  # spreadsheets keep 15 digits
+        return str(value)
     if value is None or (isinstance(value, int | float) and math.isfinite(value)):
         return value
     return str(value)
+
+
+def text_of(value: Any) -> str:
+    """The same as plain text."""
+    cell = _cell(value)
+    return "" if cell is None else str(cell[0] if isinstance(cell, list) else cell)
 
 
 class Csv(Table):
@@ -179,14 +187,25 @@ class _OnePerUrl(Exporter):
     def export_item(self, item: Any) -> None:
         fields = fields_of(item)
         if isinstance(url := fields.get("url"), str):
-            title = " ".join(_NOT_XML.sub("", str(fields.get("title") or "")).split())
+            title = " ".join(NOT_XML.sub("", str(fields.get("title") or "")).split())
             entry = {"url": url, "title": title, "is_feed": "domain" in fields}
             known = self.entries.setdefault(identity(url), entry)
             known["url"] = max(known["url"], url)
 
 
 class Text(_OnePerUrl):
-    """One URL a line for feeds. For anything else, the title, a tab and the URL."""
+    """One URL a line for feeds. For anything else, the title, a tab and the URL.
+
+    With chosen fields, each record is a line of those, with tabs between them.
+    """
+
+    def export_item(self, item: Any) -> None:
+        if not self.fields_to_export:
+            super().export_item(item)
+            return
+        cells = (text_of(value) for value in self.values(item).values())
+        line = "\t".join(" ".join(NOT_XML.sub("", cell).split()) for cell in cells)
+        self.file.write(f"{line}\n".encode())
 
     def finish_exporting(self) -> None:
         for entry in self.entries.values():

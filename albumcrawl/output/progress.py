@@ -14,6 +14,7 @@ from albumcrawl.engine.crawl.crawl import Crawl
 from albumcrawl.engine.pages.holdings import Holdings
 from albumcrawl.engine.process import signals
 from albumcrawl.engine.process.lifetime import Lifetime
+from albumcrawl.engine.process.steering import Steering
 from albumcrawl.errors import Fatal
 from albumcrawl.utils import wording
 
@@ -28,9 +29,14 @@ WINDOW = 60
 
 class Progress:
     def __init__(
-        self, crawler: Crawler, crawl: Crawl, holdings: Holdings, lifetime: Lifetime
+        self,
+        crawler: Crawler,
+        crawl: Crawl,
+        steering: Steering,
+        holdings: Holdings,
+        lifetime: Lifetime,
     ) -> None:
-        self.crawler, self._crawl = crawler, crawl
+        self.crawler, self._crawl, self._steering = crawler, crawl, steering
         self._holdings, self._lifetime = holdings, lifetime
         self._samples: deque[tuple[float, int]] = deque(maxlen=WINDOW)
         self._live: Live | None = None
@@ -71,7 +77,8 @@ class Progress:
 
     @property
     def _is_idle(self) -> bool:
-        return not (self._holdings.batch.pending or self._holdings.batch.leased)
+        batch = self._holdings.batch
+        return self._steering.is_paused or not (batch.pending or batch.leased)
 
     def _measure(self) -> None:
         self._samples.append((time.monotonic(), self._lifetime.run.total("pages")))
@@ -93,7 +100,9 @@ class Progress:
                 ]
         records = wording.counts(lifetime.run.group("stored")) or "nothing yet"
         line = f"Stored {records}; {pending:,} pending; {wording.rate(rate)}"
-        if rate:
-            left = min(pending / all_workers, lifetime.run.limit.room / rate)
+        if self._steering.is_paused:
+            line = f"Stored {records}; {pending:,} pending; paused"
+        elif rate:
+            left = min(pending / all_workers, lifetime.run.limit.share(batch.workers) / rate)
             line += f"; about {wording.duration(left)} left"
         return [line, *notes]

@@ -131,12 +131,19 @@ def check(store: Store, collection: str, fields: list[str]) -> None:
 
 
 def select(
-    store: Store, collection: str, query: Document, order: list[tuple[str, int]], limit: int
+    store: Store,
+    collection: str,
+    query: Document,
+    order: list[tuple[str, int]],
+    limit: int,
+    fields: list[str],
 ) -> Iterator[dict[str, Any]]:
+    """The records, with at least these `fields`; with all, if none is named."""
+    read = {name.partition(".")[0]: True for name in fields} or None
     with reaching_mongodb():
         try:
             yield from store.collection(collection).find(
-                query, sort=order or None, limit=limit, allow_disk_use=True
+                query, read, sort=order or None, limit=limit, allow_disk_use=True
             )
         except OperationFailure as error:
             if error.code != _BAD_VALUE and "expression" not in str(error):

@@ -1,7 +1,9 @@
 """Small steps that all parsers share."""
 
+import json
 import re
 from collections import Counter
+from typing import Any
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
@@ -37,6 +39,16 @@ def document(html: str) -> LexborHTMLParser:
         if len(stack) > MAX_DEPTH:
             raise Skipped("nested too deeply")
     return LexborHTMLParser(html)
+
+
+def json_in(text: str) -> Any:
+    """The value in JSON, JSONP or a text such as `var data = {…}`. None if it has none."""
+    text = text.lstrip("\ufeff \t\r\n")
+    call = None if text.startswith(("{", "[")) else re.search(r"[(=:]\s*(?=[{[])", text[:1000])
+    try:
+        return json.JSONDecoder(strict=False).raw_decode(text, call.end() if call else 0)[0]
+    except (ValueError, RecursionError):
+        return None
 
 
 def clean(text: str | None) -> str:

@@ -10,10 +10,8 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from w3lib.encoding import html_to_unicode
-
 from albumcrawl.errors import BadInput
-from albumcrawl.utils import workbooks
+from albumcrawl.utils import encodings, workbooks
 
 logger = logging.getLogger(__name__)
 
@@ -40,11 +38,11 @@ def read_text(path: Path) -> str:
     if len(data) > MAX_BYTES:
         raise BadInput(f"{path} is over the limit of {MAX_BYTES >> 20} MB.")
     if data.startswith(_WORKBOOKS):
-        raise BadInput(f"{path} is a workbook or an archive. Save it as CSV.")
-    # As a browser would read it on a Chinese site: by its BOM, as UTF-8 if it can be, else GBK.
-    text = html_to_unicode(None, data, url="https://example.cn/")[1]
-    if re.search("[\0\ufffd]", text):
-        raise BadInput(f"{path} is not text in UTF-8, UTF-16 or GBK. Save it as UTF-8.")
+        raise BadInput(f"{path} is a workbook or an archive. Save it as XLSX or CSV.")
+    try:
+        text = encodings.decode(data)
+    except ValueError as error:
+        raise BadInput(f"{path} {error}. Save it as UTF-8.") from None
     return re.sub(r"\r\n?", "\n", text).replace("\xa0", " ").replace("\ufeff", "").rstrip("\x1a")
 
 
@@ -56,6 +54,11 @@ def read_lines(path: Path) -> list[tuple[int, str]]:
 
 def is_a_workbook(path: Path) -> bool:
     return path.suffix.lower() in (".xlsx", ".xlsm") and zipfile.is_zipfile(path.expanduser())
+
+
+def is_a_table(path: Path) -> bool:
+    """Whether its name says so. Any other file may be a table too."""
+    return path.suffix.lower() in (".csv", ".tsv") or is_a_workbook(path)
 
 
 def read_table(path: Path, is_entry: Callable[[str], object] = bool) -> list[Row]:
@@ -84,19 +87,23 @@ def _cell(text: str) -> str:
 def read_rows(path: Path, parse: Callable[[str], str | None]) -> list[Row]:
     """The rows of a table, or of a list of what `parse` accepts, less comments."""
     rows = [row for row in read_table(path, parse) if not row.cells[0].startswith("#")]
-    rows = rows if is_a_workbook(path) else _whole_urls(path, rows, parse)
-    return [Row(row.line, _split(row.cells, parse)) for row in rows]
+    return [Row(row.line, _split(row.cells, parse)) for row in _whole_urls(path, rows, parse)]
 
 
 def read_list(
-    path: Path, what: str, parse: Callable[[str], str | None], headers: Collection[str]
+    path: Path,
+    what: str,
+    parse: Callable[[str], str | None],
+    headers: Collection[str],
+    complaint: Callable[[str], str] | None = None,
 ) -> list[str]:
     """The entries of a list, or of one column of a table. `parse` gives None for a non-entry.
 
     In a table, the column is the one named in `headers`, or the only one that holds entries.
+    `complaint` says more of a cell than that it is not `what`.
     """
     rows = read_rows(path, parse)
-    first = next((i for i, row in enumerate(rows) if any(map(parse, row.cells))), None)
+    first = next((i for i, row in enumerate(rows) if not _is_a_heading(row, parse)), None)
     if first is None or first > MAX_HEADING:
         raise BadInput(f"{path} does not start with {what}.")
     for row in rows[:first]:
@@ -110,20 +117,22 @@ def read_list(
     for line, cells in rows:
         for cell in filter(None, cells if column is None else cells[column : column + 1]):
             if (entry := parse(cell)) is None:
-                raise BadInput(f"{path}, line {line}: {cell[:80]!r} is not {what}.")
+                why = complaint(cell) if complaint else f"{cell[:80]!r} is not {what}"
+                raise BadInput(f"{path}, line {line}: {why}.")
             entries.append(entry)
     return list(dict.fromkeys(entries))
+
+
+def _is_a_heading(row: Row, parse: Callable[[str], str | None]) -> bool:
+    """An address is none, even if it is of no use."""
+    return not any(parse(cell) or _BARE_URL.fullmatch(cell) for cell in row.cells)
 
 
 def _whole_urls(path: Path, rows: list[Row], parse: Callable[[str], str | None]) -> list[Row]:
     """Undo the split of a list's URLs at their own commas. Rows all as wide are a table."""
     is_even = len(rows) > 1 and len({len(row.cells) for row in rows}) == 1
     has_header = any(len(r.cells) > 1 and not any(map(parse, r.cells)) for r in rows[:MAX_HEADING])
-    if (
-        has_header
-        or path.suffix.lower() in (".csv", ".tsv")
-        or all(len(row.cells) == 1 for row in rows)
-    ):
+    if has_header or is_a_table(path) or all(len(row.cells) == 1 for row in rows):
         return rows
     lines = dict(read_lines(path))
     return [

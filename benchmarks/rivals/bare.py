@@ -8,6 +8,7 @@ import aiohttp
 import pymongo
 
 from albumcrawl.errors import PageEnd
+from albumcrawl.spiders.douban_albums import addresses
 from albumcrawl.spiders.douban_albums import parser as douban
 
 
@@ -28,7 +29,7 @@ async def main():
             with suppress(PageEnd):
                 album = douban.album(body, url, response.charset)
                 batch.append({"_id": album.douban_id, **vars(album)})
-                for link in map(douban.album_url, album.recommended_ids):
+                for link in map(addresses.album_url, album.recommended_ids):
                     if link not in seen:
                         seen.add(link)
                         queue.put_nowait(link)

@@ -26,6 +26,8 @@ def main():
         Douban(web, 2000)
         news.netease(web)
         news.Baidu(web)
+        news.peoples_daily(web)
+        news.ly_hot(web)
         blogs.practice(web)
         government.practice(web)
         chat.practice(web)

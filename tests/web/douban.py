@@ -2,18 +2,20 @@
 
 import gzip
 import html
+import json
 import random
 import re
+import struct
+import zlib
 from functools import cache
 from urllib.parse import parse_qs, unquote, urlsplit
 
 from tests.web.server import Reply
 
-HOST = "music.douban.com"
+HOST, COVERS = "music.douban.com", "img1.doubanio.com"
 FIRST_ID = 26590388
 GENRES = ["摇滚", "流行", "民谣", "电子", "爵士", "原声", "古典", "说唱", "放克/灵歌/R&B"]
 WORDS = "夜 海 风 城市 夏天 远方 星 雨 旅人 回声 黎明 河 灯火 山 梦 列车".split()  # noqa: SIM905
-ROWS = 20
 
 
 def url(number):
@@ -46,7 +48,7 @@ def make_album(number, count):
 
 
 def album_page(number, album, padding=""):
-    escape, cover = html.escape, f"https://img1.doubanio.com/view/subject/m/public/s{number}.jpg"
+    escape, cover = html.escape, album.get("cover", cover_url(number, "m"))
     performers = " / ".join(f'<a href="/search?q=x">{escape(p)}</a>' for p in album["performers"])
     lines = {
         "流派": escape(" / ".join(album["genres"])),
@@ -84,8 +86,63 @@ def list_page(numbers, next_link=None):
     rows = "".join(
         f'<tr class="item"><td><a class="nbg" href="{url(n)}">x</a></tr>' for n in numbers
     )
-    link = f'<span class="next"><a href="{next_link}">后页</a></span>' if next_link else ""
-    return f'<title>豆瓣音乐标签</title><table>{rows}</table><div class="paginator">{link}</div>'
+    return f"<title>豆瓣音乐标签</title><table>{rows}</table>{paginator(next_link)}"
+
+
+def paginator(next_link):
+    link = f'<a href="{next_link}">后页</a>' if next_link else "后页"
+    return f'<div class="paginator"><span class="next">{link}</span></div>'
+
+
+def doulist_page(entries, next_link=None):
+    """An entry is an album's number, or any other address. Each comment links to album 0."""
+    rows = "".join(
+        f'<div class="doulist-item"><div class="bd doulist-subject"><div class="title">'
+        f'<a href="{entry if isinstance(entry, str) else url(entry)}">x</a></div></div>'
+        f'<blockquote class="comment"><a href="{url(0)}">不如这张</a></blockquote></div>'
+        for entry in entries
+    )
+    return f'<div class="article"><div id="doulist-info"></div>{rows}{paginator(next_link)}</div>'
+
+
+def collection_page(numbers, next_link=None):
+    rows = "".join(
+        f'<div class="item"><ul><li class="title"><a href="{url(n)}"><em>x</em></a></ul></div>'
+        for n in numbers
+    )
+    return (
+        f'<title>练习者听过的音乐</title><div class="grid-view">{rows}</div>{paginator(next_link)}'
+        f'<div class="aside"><a href="{url(0)}">推荐</a></div>'
+    )
+
+
+def search_page(numbers, total, error=""):
+    items = [{"tpl_name": "search_subject", "url": url(n), "title": "x"} for n in numbers]
+    items += [{"tpl_name": "search_common", "url": "https://www.douban.com/personage/1/"}][:total]
+    data = json.dumps({"count": 15, "error_info": error, "items": items, "total": total})
+    return f'<div id="root"></div><script>window.__DATA__ = {data};\nlocation.hash = ""</script>'
+
+
+def cover(number):
+    """A PNG of one pixel, in a colour of the album's own."""
+
+    def chunk(data):
+        return struct.pack(">I", len(data) - 4) + data + struct.pack(">I", zlib.crc32(data))
+
+    head, pixel = struct.pack(">IIBBBBB", 1, 1, 8, 2, 0, 0, 0), zlib.compress(number.to_bytes(4))
+    return b"\x89PNG\r\n\x1a\n" + b"".join(map(chunk, [b"IHDR" + head, b"IDAT" + pixel, b"IEND"]))
+
+
+def cover_url(number, size="l"):
+    return f"https://{COVERS}/view/subject/{size}/public/s{number}.jpg"
+
+
+def covers(hit):
+    if not (asked := re.fullmatch(r"/view/subject/l/public/s(\d+)\.jpg", hit.path)):
+        return None
+    if not re.match(r"https://\w+\.douban\.com/", hit.headers.get("referer", "")):
+        return Reply("I'm a teapot.", 418, "image/jpeg")
+    return Reply(cover(int(asked[1])), content_type="image/jpeg")
 
 
 def chart_page(numbers):
@@ -131,7 +188,7 @@ def reviews():
 class Douban:
     """`count` albums. `changes[n]` overrides album n's values; `edit` rewrites every page.
 
-    `lists` gives the albums of a tag, `top250` or `chart`. Any other list has the first 250.
+    `lists` gives the albums of a list, by its name in `albums.lists`. Any other has the first 250.
     """
 
     def __init__(self, web, count, full_size=False, compressed=False):
@@ -140,23 +197,38 @@ class Douban:
         self.changes, self.lists = {}, {}
         self.edit = lambda page: page
         self.delay = 0
-        web.sites[HOST] = self
+        web.sites |= dict.fromkeys([HOST, "www.douban.com", "search.douban.com"], self)
+        web.sites[COVERS] = covers
 
     def album(self, number):
         return make_album(number, self.count) | self.changes.get(number, {})
+
+    def list_page(self, path, query):
+        start = int(query.get("start", [0])[0])
+
+        def listed(name):
+            return self.lists.get(name, range(min(self.count, 10 if name == "chart" else 250)))
+
+        if path == "/chart":
+            return chart_page(listed("chart"))
+        if path == "/music/subject_search":
+            found = listed(f"search/{query['search_text'][0]}")
+            return search_page(found[start : start + 15], len(found))
+        for pattern, draw, rows in [
+            (r"/(?:tag/)?((?<=tag/).+|top250)", list_page, 20),
+            (r"/(doulist/\d+)/", doulist_page, 25),
+            (r"/(people/\w+/(?:collect|wish|do))", collection_page, 15),
+        ]:
+            if name := re.fullmatch(pattern, path):
+                found, end = listed(name[1]), start + rows
+                return draw(found[start:end], f"{path}?start={end}" if end < len(found) else None)
+        return None
 
     def __call__(self, hit):
         number, parts = number_of(hit.url), urlsplit(unquote(hit.url))
         if number is not None and 0 <= number < self.count:
             page = self.edit(album_page(number, self.album(number), self.padding))
-        elif parts.path == "/chart":
-            page = chart_page(self.lists.get("chart", range(min(self.count, 10))))
-        elif parts.path == "/top250" or parts.path.startswith("/tag/"):
-            listed = self.lists.get(parts.path.rpartition("/")[2], range(min(self.count, 250)))
-            start = int(parse_qs(parts.query).get("start", [0])[0])
-            more = f"{parts.path}?start={start + ROWS}" if start + ROWS < len(listed) else None
-            page = list_page(listed[start : start + ROWS], more)
-        else:
+        elif not (page := self.list_page(parts.path, parse_qs(urlsplit(hit.url).query))):
             return None
         if self.compressed and "gzip" in hit.headers.get("accept-encoding", ""):
             body = gzip.compress(page.encode(), 1)

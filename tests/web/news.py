@@ -1,4 +1,4 @@
-"""NetEase News and Baidu News with made-up stories, in the real sites' markup."""
+"""NetEase, Baidu News, People's Daily and ly.com with made-up content, in their own markup."""
 
 import json
 from urllib.parse import parse_qs, urlsplit
@@ -86,6 +86,56 @@ class Baidu:
             (f"报道{n}", f"https://news.example.cn/{n}.html", "昨天09:27") for n in numbers
         )
         return Reply(page, headers={"Date": "Sun, 04 Jan 2026 20:00:00 GMT"})
+
+
+def peoples_daily(web, count=25):
+    """Each query has `count` results."""
+
+    def search(hit):
+        if hit.method != "POST":
+            return None
+        asked = json.loads(hit.body)
+        first = (asked["page"] - 1) * asked["limit"]
+        records = [
+            {
+                "title": f"<em>报道</em>{n}",
+                "url": f"http://society.people.com.cn/n1/2026/0916/c1-{n}.html",
+                "content": f"有关<em>{asked['key']}</em>的消息&nbsp;",
+                "originName": "练习日报",
+                "displayTime": 1789518351000,
+            }
+            for n in range(first, min(first + asked["limit"], count))
+        ]
+        data = {"records": records, "total": count, "pages": -(-count // asked["limit"])}
+        return Reply(json.dumps({"code": "0", "data": data}), content_type="application/json")
+
+    web.sites["search.people.cn"] = search
+    web.sites["society.people.com.cn"] = lambda hit: (
+        hit.path.endswith(".html") and Reply(article_page(f"报道{hit.path[17:-5]}"))
+    )
+
+
+def ly_hot(web):
+    """Each query has three products. The last has no link."""
+
+    def search(hit):
+        if "keyword" not in (asked := parse_qs(urlsplit(hit.url).query)):
+            return None
+        records = [
+            {
+                "Title": f"{asked['keyword'][0]}{n}日游",
+                "SubTitle": "练习线路",
+                "Picture": f"//pic.example.cn/{n}.jpg",
+                "Price": 49950 * n,
+                "ProductId": str(n),
+                "ProductUrl": f"//gny.ly.com/line/t{n}.html" if n < 3 else "",
+            }
+            for n in (1, 2, 3)
+        ]
+        answer = json.dumps({"ReturnValue": {"Records": records}})
+        return Reply(f"{asked['callback'][0]}({answer})", content_type="text/javascript")
+
+    web.sites["so.ly.com"] = search
 
 
 _ROWS = "".join(f"<tr><td>第{n}行</td><td>{n}.5</td><td>数据</td></tr>" for n in range(20_000))

@@ -4,6 +4,7 @@ import asyncio
 import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from http.cookiejar import Cookie, DefaultCookiePolicy
 from typing import Any, NamedTuple
@@ -21,6 +22,7 @@ from albumcrawl.engine.page import host_of
 from albumcrawl.engine.pages import codec
 from albumcrawl.engine.pages.visit import Visit, trip_of
 from albumcrawl.engine.process import signals
+from albumcrawl.engine.process.cookiefile import CookieFile
 from albumcrawl.engine.process.policy import Policy
 from albumcrawl.parsers import cookies as cookiefile
 from albumcrawl.spider import FrontierSpider
@@ -58,7 +60,12 @@ class Cookies(CookiesMiddleware):
     """
 
     def __init__(
-        self, crawler: Crawler, policy: Policy, config: Config, sharing: Sharing | None
+        self,
+        crawler: Crawler,
+        policy: Policy,
+        config: Config,
+        file: CookieFile | None,
+        sharing: Sharing | None,
     ) -> None:
         """`sharing` is None when there is no frontier. No form login is made then."""
         super().__init__(crawler.settings.getbool("COOKIES_DEBUG"))
@@ -68,7 +75,7 @@ class Cookies(CookiesMiddleware):
         if not (self._keeps or crawler.settings.getbool("COOKIES_GIVEN_ARE_SENT")):
             raise NotConfigured
         self._has_account = has_account(config, policy.hooks)
-        self._exported = cookiefile.read_cookies(config.COOKIES_FILE) if config.COOKIES_FILE else []
+        self._file, self._exported = file, file.cookies if file else []
         self._identities: dict[str, Identity] = {}
         self._changed: list[Cookie] = []
         self._shared: set[tuple[Any, str, str]] = set()
@@ -82,6 +89,18 @@ class Cookies(CookiesMiddleware):
         for cookie in self._exported:
             jar.set_cookie(cookie)
         return jar
+
+    def _replace_exported(self, cookies: list[Cookie]) -> None:
+        """Put a newer export into every jar. What the sites have set besides stays."""
+        old, self._exported = self._exported, cookies
+        if old is cookies:
+            return
+        for jar in (jar for each in self._identities.values() for jar in each.jars.values()):
+            for cookie in old:
+                with suppress(KeyError):  # it has expired
+                    jar.clear(cookie.domain, cookie.path, cookie.name)
+            for cookie in cookies:
+                jar.set_cookie(cookie)
 
     def _use(self, proxy: str) -> Identity:
         name = "" if self._is_shared else proxy
@@ -99,6 +118,9 @@ class Cookies(CookiesMiddleware):
     async def process_request(self, request: Request) -> None:  # type: ignore[override]
         if not (self._keeps or request.cookies):
             return
+        if self._file:
+            self._file.look()  # here too, so that no probe goes with cookies that are replaced
+            self._replace_exported(self._file.cookies)
         trip, login = trip_of(request), self._hooks.login
         identity = self._use(trip.proxy)
         if login and self._sharing and isinstance(trip, Visit):

@@ -2,9 +2,11 @@
 
 import itertools
 import json
+import math
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from albumcrawl.config import Config
@@ -18,6 +20,7 @@ from albumcrawl.utils import urls
 from albumcrawl.utils.batches import chunks
 
 ROBOTS_SECONDS = 24 * 3600
+LOCK_SECONDS = 10
 #: Pages a script call. Redis serves nobody else meanwhile.
 CHUNK = 1000
 #: A Redis command for sets, the name of a note, and the command's values.
@@ -32,6 +35,14 @@ class Overview(NamedTuple):
     pauses: list[Pause]
     #: False before the first run, and after Redis has lost the frontier.
     ready: bool
+    #: How many more records the live workers may store.
+    quota: float
+
+    @property
+    def seconds_left(self) -> float | None:
+        """For the pages that are known now, or until the workers reach their limits."""
+        rate = sum(self.workers.values())
+        return min(self.pending + self.leased, self.quota) / rate if rate else None
 
 
 class Frontier:
@@ -100,6 +111,27 @@ class Frontier:
                 for stored in self.server.hvals(f"{self.prefix}leases:{worker}"):
                     yield Page.loads(json.loads(stored)["entry"])
 
+    @reaching_redis()
+    def waiting_hosts(self) -> set[str]:
+        """The hosts that have pending pages, less those that this run has given up on."""
+        with self.server.pipeline() as transaction:
+            for name in ("due", "ready", "later"):
+                transaction.zrange(f"{self.prefix}{name}", 0, -1)
+            due, ready, later, halted = transaction.hkeys(f"{self.prefix}halted").execute()
+        return {*due, *ready, *(json.loads(each)["host"] for each in later)} - set(halted)
+
+    def lift_blocks(self, domains: Iterable[str], age: float) -> None:
+        """End these domains' pauses, if they began before cookies that are `age` seconds old."""
+        self.run("lift", {"domains": dict.fromkeys(domains, True), "age_ms": round(age * 1000)})
+
+    @contextmanager
+    def lock(self, name: str) -> Iterator[None]:
+        """Held by one worker of the database at a time. A dead worker's runs out."""
+        key = f"albumcrawl:db:{self.config.MONGO_DATABASE}:lock:{name}"
+        lock = self.server.lock(key, LOCK_SECONDS, sleep=0.01, raise_on_release_error=False)
+        with reaching_redis(), lock:
+            yield
+
     def set_ready(self, pass_id: str) -> bool:
         """Let workers take pages. False if Redis was wiped since the pass `pass_id` began."""
         return bool(self.run("ready", {"pass": pass_id}))
@@ -154,6 +186,12 @@ class Frontier:
         fetched, _, text = (self.server.hget(f"{self.prefix}robots", origin) or "0").partition(" ")
         return text if time.time() - float(fetched) < ROBOTS_SECONDS else None
 
+    @reaching_redis()
+    def crawl_delays(self) -> dict[str, float]:
+        """The seconds that each host's robots.txt asks for between requests."""
+        delays = self.server.hgetall(f"{self.prefix}delays")
+        return {host: float(milliseconds) / 1000 for host, milliseconds in delays.items()}
+
     def set_robots(self, origin: str, text: str, delay: float) -> None:
         self.run("robots", {
             "origin": origin, "host": host_of(origin), "delay_ms": round(delay * 1000)
@@ -177,7 +215,9 @@ class Frontier:
         """Workers that died on this machine are left out at once, others when their lease ends."""
         found = json.loads(self.run("overview", {"dead": dict.fromkeys(self.dead_workers(), True)}))
         pauses = [Pause.of(**pause, now=found["now"]) for pause in found["pauses"]]
-        return Overview(found["pending"], found["leased"], found["workers"], pauses, found["ready"])
+        quota = math.inf if found["quota"] is False else found["quota"]
+        counts = found["pending"], found["leased"]
+        return Overview(*counts, found["workers"], pauses, found["ready"], quota)
 
     @reaching_redis()
     def forget_other_epochs(self) -> None:

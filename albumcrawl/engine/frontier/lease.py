@@ -1,5 +1,6 @@
 """What a worker and the frontier tell each other."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Self
@@ -52,6 +53,7 @@ class Batch(NamedTuple):
     pending: int = 0
     #: Pages held by all workers together.
     leased: int = 0
+    workers: int = 1
     pass_id: str = ""
     #: Seconds since the pass began.
     age: float = 0
@@ -61,6 +63,16 @@ class Batch(NamedTuple):
     sick: Sequence[SickHost] = ()
     #: Changes whenever a worker shares the cookies of a login.
     cookies: int = 0
+    #: False once a worker at its limit has found no file left to fetch.
+    may_have_files: bool = True
+
+
+class Outlook(NamedTuple):
+    """What `scrapy status` needs of a worker, to tell the time that is left."""
+
+    #: Its pages a second, and how many more records it may store.
+    rate: float = 0
+    quota: float = math.inf
 
 
 class Ack(NamedTuple):

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import math
 import random
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
@@ -11,12 +12,23 @@ from typing import Any, NamedTuple
 from albumcrawl.engine.frontier import bloom, machine
 from albumcrawl.engine.frontier.connection import reaching_redis
 from albumcrawl.engine.frontier.frontier import Frontier
-from albumcrawl.engine.frontier.lease import Ack, Batch, Lease, Pause, Report, Return, SickHost
+from albumcrawl.engine.frontier.lease import (
+    Ack,
+    Batch,
+    Lease,
+    Outlook,
+    Pause,
+    Report,
+    Return,
+    SickHost,
+)
 from albumcrawl.engine.frontier.proxies import ProxyPool
 from albumcrawl.engine.page import Page
 
 #: A host that is not the crawl's own gets so many tries, and so long a Retry-After.
 OTHER_HOST_TRIES, OTHER_HOST_SECONDS = 3, 300
+#: The fields of a `Batch` that are in the script's reply as they are.
+_AS_SENT = ("pending", "leased", "workers", "pass_id", "dry", "cookies")
 
 
 class Pace(NamedTuple):
@@ -60,6 +72,9 @@ class Member:
         self.pool = ProxyPool(frontier.server, config.MONGO_DATABASE)
         #: Once true, no page is leased without a proxy, even if the pool is empty.
         self.pooled = False
+        #: The gaps that `scrapy pace` has set, by domain. They go before those of `pace`.
+        self.steered: Mapping[str, float] = {}
+        self._steered_before: Mapping[str, float] = {}
         self.name = machine.worker_name()
         #: Pages leased under a lower id may have sent links that Redis has since lost.
         self.trusted_from = 0
@@ -86,6 +101,10 @@ class Member:
             "probe_ms": 1000 * pace.probe_seconds,
         }
 
+    def _paced(self, steered: Mapping[str, float]) -> dict[str, Any]:
+        gaps = {host: round(1000 * gap, 3) for host, gap in steered.items()}
+        return self._pacing | {"steered_ms": gaps, "chance": random.random()}
+
     def _run(self, script: str, **args: Any) -> Any:
         return self.frontier.run(script, self._self | args)
 
@@ -106,10 +125,16 @@ class Member:
         return Joined(**json.loads(reply))
 
     def heartbeat(
-        self, held: Collection[int], rate: float = 0, reclaim: bool = True, leaving: bool = False
+        self,
+        held: Collection[int],
+        outlook: Outlook = Outlook(),  # noqa: B008
+        reclaim: bool = True,
+        leaving: bool = False,
     ) -> list[str]:
         """Keep the leases in `held`, and end our others. Returns the workers found dead."""
-        reply = self._run("heartbeat", held=list(held), rate=rate, reclaim=reclaim, leaving=leaving)
+        quota = outlook.quota < math.inf and outlook.quota
+        facts = {"held": list(held), "rate": outlook.rate, "quota": quota}
+        reply = self._run("heartbeat", **facts, reclaim=reclaim, leaving=leaving)
         return list(reply)
 
     @reaching_redis()
@@ -124,10 +149,11 @@ class Member:
     ) -> Batch | None:
         """Lease up to `want` pages. None if the pass is not ready, as after a wipe."""
         first_id, self._next_id = self._next_id, self._next_id + want
-        turn = next(self._turns)
+        turn, steered = next(self._turns), self.steered
         summary, *entries = self._run(
             "take",
-            **self._pacing,
+            **self._paced(steered),
+            has_new_pace=steered != self._steered_before,
             want=want,
             next_id=first_id,
             turn=self._turn or False,
@@ -135,13 +161,12 @@ class Member:
             busy=busy,
             per_host=per_host,
             awaited=list(awaited),
-            chance=random.random(),
             pooled=self.pooled,
         )
         reply = json.loads(summary)
         if "unready" in reply:
             return None
-        self._turn, self.pooled = turn, reply["pooled"]
+        self._turn, self.pooled, self._steered_before = turn, reply["pooled"], steered
         if reply["forgot"]:
             self.trusted_from, self.doubts = first_id, self.doubts + 1
         return Batch(
@@ -152,7 +177,7 @@ class Member:
             wait=reply["wait_ms"] / 1000,
             age=(reply["now"] - reply["began"]) / 1000,
             sick=sorted(SickHost(**host) for host in reply["sick"]),
-            **{name: reply[name] for name in ("pending", "leased", "pass_id", "dry", "cookies")},
+            **{name: reply[name] for name in _AS_SENT},
         )
 
     def distrust(self) -> None:
@@ -206,9 +231,7 @@ class Member:
 
         If the lane is paused, nothing is booked and the seconds are negative.
         """
-        now, wait = self._run(
-            "book", **self._pacing, host=host, proxy=proxy, chance=random.random()
-        )
+        now, wait = self._run("book", **self._paced(self.steered), host=host, proxy=proxy)
         return now + max(0, wait), wait / 1000
 
     def pushed(self, key: str, most: int) -> list[bytes]:

@@ -5,15 +5,18 @@ import time
 from collections.abc import Callable
 
 from albumcrawl.engine.process.lifetime import Lifetime
+from albumcrawl.engine.process.steering import Steering
 
 #: How often a waiting request looks whether the run is aborted.
 LOOK_SECONDS = 0.5
 
 
 class Pacer:
-    def __init__(self, lifetime: Lifetime, book: Callable[[str, str], tuple[int, float]]) -> None:
+    def __init__(
+        self, lifetime: Lifetime, steering: Steering, book: Callable[[str, str], tuple[int, float]]
+    ) -> None:
         """`book` is the frontier's, and blocks."""
-        self._lifetime, self._book = lifetime, book
+        self._lifetime, self._steering, self._book = lifetime, steering, book
 
     async def wait_for_turn(self, host: str, proxy: str, is_file: bool = False) -> int:
         """Returns the turn's time on Redis's clock, or 0 if the request must not be sent.
@@ -23,12 +26,17 @@ class Pacer:
         """
         lifetime = self._lifetime
         while not (lifetime.is_aborted if is_file else lifetime.is_run_ending):
+            if self._steering.is_paused:
+                await self.sleep(LOOK_SECONDS)
+                continue
             at, seconds = await lifetime.call_store(self._book, host, proxy)
             if seconds >= 0:
-                return at if await self.sleep(seconds) else 0
-            if not is_file or lifetime.is_run_ending:
+                if await self.sleep(seconds) and not self._steering.is_paused:
+                    return at
+            elif not is_file or lifetime.is_run_ending:
                 break
-            await self.sleep(min(-seconds, 1))
+            else:
+                await self.sleep(min(-seconds, 1))
         return 0
 
     async def sleep(self, seconds: float) -> bool:

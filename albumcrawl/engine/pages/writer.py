@@ -24,7 +24,7 @@ MAX_COUNTS = 1000
 MAX_FIELDS = 500
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Entry:
     """An item that waits to be written."""
 
@@ -64,8 +64,12 @@ class Writer:
                 write = entry.write._replace(key=item.key, fields=item.document(), record=item)
                 entry.item, entry.write = item, write
         self._give_places([entry for entry in entries if not entry.write.record])
-        wanted = [entry for entry in entries if run.limit.admit(entry.item, entry.write.key)]
-        results = records.save(self.crawl.store, [entry.write for entry in wanted], run.start)
+        total = run.limit.total
+        counted = [entry for entry in entries if entry.write.collection == total.collection]
+        with total.writing([entry.write.key for entry in counted]) as beyond:
+            within = [e for e in entries if not (beyond and e in counted and e.write.key in beyond)]
+            wanted = [entry for entry in within if run.limit.admit(entry.item, entry.write.key)]
+            results = records.save(self.crawl.store, [entry.write for entry in wanted], run.start)
         for entry, result in zip(wanted, results, strict=True):
             entry.result = result
             if result.fate not in STORED:
@@ -112,7 +116,7 @@ class Writer:
             outcome.state, outcome.reason = State.FAILED, left[0].reason
         elif left:
             outcome.state, outcome.reason = State.SKIPPED, f"not stored: {left[0].reason}"
-        if outcome.items and visit.raw:
+        if outcome.items and visit.raw and not visit.page.meta.get("dont_archive"):
             crawl = self.crawl.id, self.hooks.pass_id
             self.archive.add(Capture(*crawl, visit.page, visit.seen, visit.raw))
         is_wanted = response and response.request and response.meta.get("conditional")

@@ -9,26 +9,32 @@ from typing import Any
 
 from scrapy.statscollectors import StatsCollector
 
+from albumcrawl.engine.crawl.total import Total
 from albumcrawl.errors import Fatal
 
 
 class Limit:
     """The `limit` argument: exactly so many records, and no page fetched beyond them."""
 
-    def __init__(self, most: float | None, counted: tuple[type, ...]) -> None:
-        self.most, self.counted = most or math.inf, counted
+    def __init__(self, most: float | None, counted: tuple[type, ...], total: Total) -> None:
+        """The database's `total` may leave room for fewer."""
+        self.most, self.counted, self.total = most or math.inf, counted, total
         # Hashes of keys, so that two URLs of one record count once.
         self._admitted: set[int] = set()
 
     @property
     def room(self) -> float:
-        return self.most - len(self._admitted)
+        return self.share(workers=1)
+
+    def share(self, workers: int) -> float:
+        """How many more records this worker may store, if so many fill the database alike."""
+        return min(self.most - len(self._admitted), self.total.room / workers)
 
     def admit(self, item: Any, key: Any) -> bool:
         """Whether the record may be stored. If so, it takes a place."""
         if self.most == math.inf or not isinstance(item, self.counted):
             return True
-        if self.room > 0:
+        if len(self._admitted) < self.most:
             self._admitted.add(hash(repr(key)))
         return hash(repr(key)) in self._admitted
 
@@ -58,7 +64,7 @@ class Run:
     _published: Counter[str] = field(default_factory=Counter)
 
     def following(self) -> "Run":
-        return Run(Limit(self.limit.most, self.limit.counted), is_first=False)
+        return Run(Limit(self.limit.most, self.limit.counted, self.limit.total), is_first=False)
 
     def fail(self, error: Fatal) -> bool:
         """Note the error. Returns False if the run had failed already."""

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from scrapy import Request
 
 from albumcrawl.engine.crawl.crawl import Crawl
-from albumcrawl.engine.frontier.lease import Batch, Pause, SickHost
+from albumcrawl.engine.frontier.lease import Batch, Outlook, Pause, SickHost
 from albumcrawl.engine.frontier.member import Joined, Member
 from albumcrawl.engine.page import Page
 from albumcrawl.engine.pages.holdings import Outbox
@@ -24,6 +24,7 @@ from albumcrawl.errors import Fatal, Unavailable
 from albumcrawl.links import Links
 from albumcrawl.parsers.proxies import read_proxies
 from albumcrawl.spider import FrontierSpider
+from albumcrawl.utils import urls
 
 logger = logging.getLogger(__name__)
 #: After Redis was away, live workers get this long to renew their leases.
@@ -42,8 +43,11 @@ class Wish(NamedTuple):
     busy: Mapping[str, int]
     per_host: int
     awaited_hosts: Collection[str]
-    #: Its pages a second, for `scrapy status`.
-    rate: float
+    outlook: Outlook
+    #: The gaps that `scrapy pace` has set.
+    steered: Mapping[str, float]
+    #: At its limit, it wants only the pages of the spider's `file_domains`.
+    wants_only_files: bool
 
 
 @dataclass
@@ -148,16 +152,27 @@ class Exchange:
             self.send(outbox)
             if (now := time.monotonic()) >= self._next_beat:
                 self.news.died += self.member.heartbeat(
-                    wish.held, wish.rate, now >= self._reclaim_after
+                    wish.held, wish.outlook, now >= self._reclaim_after
                 )
                 self._next_beat = now + min(2, self._plan.config.FRONTIER_LEASE_SECONDS / 4)
-            if batch := self.member.take(wish.pages, wish.busy, wish.per_host, wish.awaited_hosts):
+            self.member.steered = wish.steered
+            if batch := self._take_files(wish) if wish.wants_only_files else self._take(wish):
                 self._fetch_what_is_new(batch)
             return batch
         except Unavailable:
             self.member.distrust()
             self._next_beat, self._reclaim_after = 0, time.monotonic() + GRACE_SECONDS
             raise
+
+    def _take(self, wish: Wish, closed_hosts: Iterable[str] = ()) -> Batch | None:
+        busy = {**wish.busy, **dict.fromkeys(closed_hosts, wish.per_host)}
+        return self.member.take(wish.pages, busy, wish.per_host, wish.awaited_hosts)
+
+    def _take_files(self, wish: Wish) -> Batch | None:
+        hosts, domains = self.crawl.frontier.waiting_hosts(), self._hooks.file_domains
+        others = {host for host in hosts if not any(urls.is_within(host, d) for d in domains)}
+        batch = self._take(wish, closed_hosts=others)
+        return batch and batch._replace(may_have_files=hosts != others)
 
     def _fetch_what_is_new(self, batch: Batch) -> None:
         if any(lease.proxy and lease.proxy not in self.proxies for lease in batch.leases):

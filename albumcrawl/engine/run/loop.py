@@ -14,6 +14,7 @@ from albumcrawl.engine.frontier.lease import Batch
 from albumcrawl.engine.pages.holdings import Holdings
 from albumcrawl.engine.process import internals, signals
 from albumcrawl.engine.process.lifetime import Lifetime
+from albumcrawl.engine.process.steering import Steering
 from albumcrawl.engine.run import messages
 from albumcrawl.engine.run.exchange import Exchange
 from albumcrawl.engine.run.pushed import LOOK_SECONDS, Pushed
@@ -34,6 +35,7 @@ class Loop:
     seeds: Seeds
     pushed: Pushed | None
     summary: Summary
+    steering: Steering
     holdings: Holdings
     lifetime: Lifetime
 
@@ -78,6 +80,7 @@ class Loop:
 
     async def _run(self) -> None:
         lifetime = self.lifetime
+        lifetime.spawn(self.steering.follow())
         while not lifetime.is_stopping:
             with lifetime.failing_on_errors():
                 await self._run_pass()
@@ -100,7 +103,7 @@ class Loop:
                 lifetime.end_run("finished")  # another worker has begun the next one
             elif batch is None or is_another_pass or holdings.has_database_changed:
                 await self._join()
-            elif lifetime.run.limit.room <= 0 and not holdings.storing:
+            elif self._has_reached_its_limit(batch):
                 lifetime.end_run("limit")
             elif self._has_work(batch):
                 has_looked_further = self._is_drained = self._was_idle = False
@@ -120,6 +123,7 @@ class Loop:
         self._is_drained = self._was_idle = False
         is_starting = run.is_first and not run.has_joined
         joined = await self.lifetime.call_store(self.exchange.join, is_starting, after)
+        await self.lifetime.call_store(run.limit.total.look)
         self._pass_id = joined.pass_id
         holdings.batch = Batch(pending=joined.pending, pass_id=joined.pass_id)
         holdings.has_leftovers = joined.blank and joined.pending > 0
@@ -129,7 +133,15 @@ class Loop:
             if is_starting:
                 messages.joined(joined)
             await self.crawler.signals.send_catch_log_async(signals.run_began)
+        await self.lifetime.retry_until_store_is_back(self.steering.look)
         await self.seeds.read()
+
+    def _has_reached_its_limit(self, batch: Batch) -> bool:
+        """Whether the run has stored all that it may, and has fetched those records' files."""
+        holdings = self.holdings
+        is_busy = holdings.visits or holdings.outbox or self.seeds.are_coming
+        awaits_files = self.turns.has_files and (batch.may_have_files or is_busy)
+        return self.lifetime.run.limit.room <= 0 and not (holdings.storing or awaits_files)
 
     def _has_work(self, batch: Batch) -> bool:
         """Whether any page is left, other than those of sick hosts."""
@@ -156,7 +168,7 @@ class Loop:
         if lifetime.repeats and batch.age >= self.config.REPEAT_EVERY:
             lifetime.end_run("finished")
         elif not lifetime.repeats and all(each.is_halted for each in batch.sick):
-            lifetime.fail(messages.halted(batch.sick, lifetime.run, self.config))
+            lifetime.fail(messages.halted(batch.sick, self.config))
         else:
             await self.turns.rest_after(batch)
 

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from albumcrawl.config import Config
 from albumcrawl.engine.frontier.lease import Pause, SickHost
 from albumcrawl.engine.frontier.member import Joined
-from albumcrawl.engine.process.run import Run
 from albumcrawl.errors import Fatal
 from albumcrawl.utils import wording
 
@@ -20,29 +19,33 @@ def joined(found: Joined) -> None:
         logger.info("Resuming: %s.", wording.pending(found.pending))
 
 
-def paused(pause: Pause, is_main: bool, run: Run, config: Config) -> None:
+def paused(pause: Pause, is_main: bool, config: Config) -> None:
     matters = is_main or pause.host is None or pause.kind == "block"
-    advice = _cookie_advice(run, config) if pause.kind == "block" and pause.tries == 1 else ""
+    wants_advice = is_main and pause.kind == "block" and pause.tries == 1
     logger.log(
         logging.WARNING if matters else logging.DEBUG,
         "%s. Pausing %s s, try %d of %d. Ctrl-C is safe: the next run resumes.%s",
-        *(pause, f"{round(pause.seconds, 1):g}", pause.tries, pause.max_tries, advice),
+        *(pause, f"{round(pause.seconds, 1):g}", pause.tries, pause.max_tries),
+        _cookie_advice(pause.reason, config, is_running=True) if wants_advice else "",
     )
 
 
-def _cookie_advice(run: Run, config: Config) -> str:
-    """Advice for a run that is refused from its first page on."""
-    if run.counts["pages/done"]:
+def _cookie_advice(reason: str, config: Config, is_running: bool) -> str:
+    """What the user can do about a refusal, unless it is only about our pace."""
+    if reason == "HTTP 429":
         return ""
-    if config.COOKIES_FILE:
-        return f" The cookies in {config.COOKIES_FILE} may have expired: export them again."
+    if not config.COOKIES_FILE:
+        return (
+            " If the site opens in your browser, export its cookies with a cookies.txt extension, "
+            "and run again with -s COOKIES_FILE=cookies.txt."
+        )
     return (
-        " If the site opens in your browser, export its cookies with a cookies.txt extension "
-        "and add -s COOKIES_FILE=cookies.txt."
+        " The cookies may have expired: open the site in your browser, and export them to "
+        f"{config.COOKIES_FILE} again." + " The crawl then goes on, with no restart." * is_running
     )
 
 
-def halted(hosts: Sequence[SickHost], run: Run, config: Config) -> Fatal:
+def halted(hosts: Sequence[SickHost], config: Config) -> Fatal:
     first, *others = hosts
     is_block = first.kind == "block"
     also = f" Nor did they for {', '.join(each.host for each in others[:10])}." if others else ""
@@ -50,7 +53,7 @@ def halted(hosts: Sequence[SickHost], run: Run, config: Config) -> Fatal:
         f"{first.host} {'has blocked us' if is_block else 'is not giving its pages'} "
         f"({first.reason}), and {first.max_tries} tries did not outlast it.{also} "
         "Its pages are still pending: run the same command later."
-        f"{_cookie_advice(run, config) if is_block else ''}",
+        f"{_cookie_advice(first.reason, config, is_running=False) if is_block else ''}",
         "blocked" if is_block else "no_network",
     )
 

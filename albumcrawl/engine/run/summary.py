@@ -112,6 +112,9 @@ class Summary:
                 lines.append(f"{sick.host} is sick ({sick.reason}). Its pages stay pending.")
             wait = wording.duration(self._crawl.config.REPEAT_EVERY - batch.age)
             lines.append(f"The next pass begins in {wait}.")
+        elif (total := run.limit.total).room <= 0:
+            held = f"{total.most or 0:,} {total.collection}"
+            lines.append(f"The database holds its `total` of {held}. Raise that to go on.")
         elif left := overview.pending + overview.leased:
             lines.append(f"{wording.pending(left)}. Run the same command to go on.")
         elif hooks.rerun is not Rerun.CONTINUE:

@@ -1,6 +1,7 @@
 """A worker's turns with the frontier: how many pages it takes, and how long it rests between."""
 
 import asyncio
+import math
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -8,13 +9,14 @@ from dataclasses import dataclass
 
 from scrapy.crawler import Crawler
 
-from albumcrawl.engine.frontier.lease import Batch
+from albumcrawl.engine.frontier.lease import Batch, Outlook
 from albumcrawl.engine.pages.holdings import Holdings, Outbox
 from albumcrawl.engine.pages.judge import Judge
 from albumcrawl.engine.process import internals, signals
 from albumcrawl.engine.process.lifetime import Lifetime
 from albumcrawl.engine.process.plan import Plan
 from albumcrawl.engine.process.sites import Sites
+from albumcrawl.engine.process.steering import Steering
 from albumcrawl.engine.run import messages
 from albumcrawl.engine.run.exchange import Exchange, News, Wish
 from albumcrawl.engine.run.window import Window
@@ -41,10 +43,13 @@ class Turns:
     exchange: Exchange
     judge: Judge
     sites: Sites
+    steering: Steering
     holdings: Holdings
     lifetime: Lifetime
     #: Each is called just before an outbox is sent.
     watchers: Sequence[Callable[[], None]]
+    #: Whether the spider has `file_domains`.
+    has_files: bool
 
     def __post_init__(self) -> None:
         self._window = Window(self.crawler, self.plan.slots)
@@ -64,10 +69,15 @@ class Turns:
         """How many more pages the worker can take now."""
         holdings, run = self.holdings, self.lifetime.run
         unstored = sum(len(visit.output.items) for visit in holdings.storing)
-        if holdings.lone or run.reason or unstored >= MAX_UNSTORED:
+        if holdings.lone or run.reason or self.steering.is_paused or unstored >= MAX_UNSTORED:
             return 0
         held, free = len(holdings.visits), self._window.size() - len(holdings.active)
-        return int(max(0, min(free, MAX_HELD - held, run.limit.room - held, holdings.allowance)))
+        most = MAX_HELD if self._wants_only_files else min(MAX_HELD, run.limit.room)
+        return int(max(0, min(free, most - held, holdings.allowance)))
+
+    @property
+    def _wants_only_files(self) -> bool:
+        return self.has_files and self.lifetime.run.limit.room <= 0
 
     async def take(self) -> Batch | None:
         """Send the outbox, and take pages. None if the pass must be joined again."""
@@ -108,14 +118,24 @@ class Turns:
         is_crowded = len(active) > plan.slots / 2 and len(busy) > 1
         per_host = min(plan.slots_per_host, 2) if is_crowded else plan.slots_per_host
         busy.update(dict.fromkeys(self.judge.hosts_on_hold, per_host))
-        held, rate = list(self.holdings.visits), self.lifetime.run.rate
-        return Wish(held, self.room(), busy, per_host, self.judge.doubted_hosts, rate)
+        run, workers = self.lifetime.run, self.holdings.batch.workers
+        quota = math.inf if self._wants_only_files else max(0, run.limit.share(workers))
+        return Wish(
+            held=list(self.holdings.visits),
+            pages=self.room(),
+            busy=busy,
+            per_host=per_host,
+            awaited_hosts=self.judge.doubted_hosts,
+            outlook=Outlook(run.rate, quota),
+            steered=self.steering.gaps,
+            wants_only_files=self._wants_only_files,
+        )
 
     def _tell_the_news(self) -> None:
         news, self.exchange.news = self.exchange.news, News()
         send, config = self.crawler.signals.send_catch_log, self.plan.config
         for pause in news.pauses:
-            messages.paused(pause, self.sites.is_main(pause.host or ""), self.lifetime.run, config)
+            messages.paused(pause, self.sites.is_main(pause.host or ""), config)
             send(signals.paused, pause=pause)
         if news.died:
             send(signals.workers_died, workers=news.died)
@@ -127,7 +147,8 @@ class Turns:
 
     async def rest_after(self, batch: Batch) -> None:
         """Wait until a page is due, or there is news. One turn for many pages costs far less."""
-        holdings, gap, began = self.holdings, min(self.plan.pace.all_gaps), time.monotonic()
+        holdings, began = self.holdings, time.monotonic()
+        gap = min([*self.plan.pace.all_gaps, *self.steering.gaps.values()])
         busy, due = len(holdings.active), began + min(batch.wait, POLL_SECONDS)
         if gap and self.room():
             if len({lease.page.host for lease in batch.leases}) >= CROWD:

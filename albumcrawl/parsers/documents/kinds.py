@@ -8,7 +8,10 @@ from albumcrawl.parsers import sniff
 _OFFICE_MARKUP = re.compile(rb"(?i)schemas[-.]microsoft[-.]com[:/]office|^MIME-Version|^\{\\rtf")
 _OFFICE_TYPE = re.compile(r"(?i)excel|msword|officedocument")
 _CONTAINERS = (b"PK", b"Rar!", b"\xd0\xcf")
-_PICTURES = (b"GIF8", b"\x89PNG", b"\xff\xd8\xff")
+#: How each kind starts, and enough more for the smallest picture there is.
+_PICTURE = re.compile(
+    rb"(?s)(?:(?P<jpg>\xff\xd8\xff)|(?P<png>\x89PNG)|(?P<gif>GIF8)|(?P<webp>RIFF....WEBP)).{14}"
+)
 _DOCUMENTS = ("pdf", "doc", "docx", "xls", "xlsx")
 _PLAIN_TEXT = ("txt", "csv")
 #: How a kind of file starts, and the name of a part that it holds.
@@ -27,6 +30,11 @@ def is_a_pdf(body: bytes) -> bool:
     return b"%PDF-" in body[:1024] and not body.startswith(_CONTAINERS)
 
 
+def picture(body: bytes) -> str | None:
+    """The extension for a picture. None for anything else, whatever type it was sent as."""
+    return match.lastgroup if (match := _PICTURE.match(body)) else None
+
+
 def is_a_download(head: bytes, is_offered: bool) -> bool:
     """Whether what should be a page is a document or an archive, or is offered for saving."""
     is_known = is_a_pdf(head) or head.startswith(_CONTAINERS)
@@ -40,7 +48,7 @@ def _is_office_markup(body: bytes, content_type: str) -> bool:
 
 def is_a_file(body: bytes, content_type: str, extension: str | None) -> bool:
     """False if it is empty, or is a web page, a message or a picture in a document's place."""
-    if body.startswith(_PICTURES):  # such as one that forbids links from other sites
+    if picture(body):  # such as one that forbids links from other sites
         return extension not in _DOCUMENTS
     if sniff.kind(body) == "binary" or is_a_pdf(body):
         return True

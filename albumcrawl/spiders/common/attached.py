@@ -34,7 +34,6 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 #: Before any row, so that a run that stops at its `limit` has the files of what it stored.
 FILE_PRIORITY = 90
-MAX_FILE_BYTES, MAX_FILE_SECONDS = 50 * 2**20, 300
 NO_FILE = "a web page or a message in the file's place"
 
 
@@ -51,7 +50,7 @@ class AttachmentsSpider(NewsSpider):
             spider._store, spider._readers = files.folder(spider.config), Readers()
             crawler.signals.connect(spider._readers.close, signals.spider_closed)
             # Scrapy downloads nothing more while its callbacks hold this many bytes.
-            crawler.settings.set("SCRAPER_SLOT_MAX_ACTIVE_SIZE", 4 * MAX_FILE_BYTES, "spider")
+            crawler.settings.set("SCRAPER_SLOT_MAX_ACTIVE_SIZE", 4 * files.MAX_BYTES, "spider")
         return spider
 
     def is_wanted(self, found: Article) -> bool:
@@ -78,7 +77,8 @@ class AttachmentsSpider(NewsSpider):
         if not (self.args.files and article.attachments):
             return [article] if is_matched else []
         records, listed = self._records, article.attachments
-        known = await asyncio.to_thread(files.known, records, listed) if records else {}
+        addresses = [each["url"] for each in listed]
+        known = await asyncio.to_thread(files.known, records, addresses) if records else {}
         had = [(each, known.get(identity(each["url"]), {})) for each in listed]
         lacking = [each for each, file in had if "path" not in file]
         if is_matched or any(self._matches(article, each, file.get("text")) for each, file in had):
@@ -87,12 +87,11 @@ class AttachmentsSpider(NewsSpider):
 
     def _file_link(self, attachment: Document, waiting: Article | None = None) -> Links:
         meta: Document = {"revision": waiting.key} if waiting else {"once": True}
-        meta |= {"download_maxsize": MAX_FILE_BYTES, "download_timeout": MAX_FILE_SECONDS}
         return Links(
             [attachment["url"]],
             self.parse_file,
             cb_kwargs={"attachment": attachment, "waiting": waiting},
-            meta=meta | {"file": True, "label": attachment["url"]},
+            meta=meta | files.meta(attachment["url"]),
             priority=FILE_PRIORITY,
         )
 

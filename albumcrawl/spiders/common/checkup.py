@@ -30,6 +30,8 @@ class Check:
     other: str | None = None
     #: The spider does without it if robots.txt forbids it, or it is gone.
     is_optional: bool = False
+    #: It stands for pages that users name. If it is forbidden, gone or empty, theirs may not be.
+    is_a_sample: bool = False
 
     def missing(self, rows: Sequence[Fields]) -> list[str]:
         """The required fields that most rows lack."""

@@ -1,4 +1,4 @@
-"""Fetched attachments: a record for each in `files`, from which its articles are filled in."""
+"""Fetched attachments and covers: a record for each in `files`, which fills in its articles."""
 
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
@@ -12,6 +12,7 @@ from albumcrawl.parsers.articles.items import Article
 from albumcrawl.spider import Document, Records
 from albumcrawl.utils.files import replacing
 
+MAX_BYTES, MAX_SECONDS = 50 * 2**20, 300
 #: The most characters that one article holds of its files, so that MongoDB can hold it.
 MAX_TEXT = 2_000_000
 MAX_DOCUMENT_BYTES = 15 * 2**20
@@ -36,13 +37,19 @@ def folder(config: Config) -> Path:
     """FILES_STORE, made if need be. Raises `BadInput` if it cannot be."""
     given = (config.FILES_STORE or str(config.ALBUMCRAWL_HOME / "files")).removeprefix("file://")
     if "://" in given:
-        raise BadInput("FILES_STORE must be a folder, for attachments.")
+        raise BadInput("FILES_STORE must be a folder on this machine.")
     path = Path(given).expanduser().absolute()
     try:
         path.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise BadInput(f"FILES_STORE: cannot make {path}: {error.strerror}.") from None
     return path
+
+
+def meta(url: str) -> Document:
+    """The `meta` of a file's request."""
+    limits = {"download_maxsize": MAX_BYTES, "download_timeout": MAX_SECONDS}
+    return limits | {"file": True, "label": url}
 
 
 def save(store: Path, url: str, body: bytes, extension: str) -> File:
@@ -54,9 +61,9 @@ def save(store: Path, url: str, body: bytes, extension: str) -> File:
     return File(url=url, path=path, size=len(body), sha256=sha256)
 
 
-def known(records: Records, attachments: Iterable[Document]) -> dict[str, Document]:
-    """What `files` has of these attachments, by `_id`."""
-    keys = list({identity(each["url"]) for each in attachments})
+def known(records: Records, addresses: Iterable[str]) -> dict[str, Document]:
+    """What `files` has of these addresses, by `_id`."""
+    keys = list(set(map(identity, addresses)))
     found = records.find(File.collection, {"_id": {"$in": keys}}) if keys else ()
     return {file["_id"]: file for file in found}
 
@@ -80,7 +87,7 @@ def filled(attachments: Sequence[Document], files: Mapping[str, Document]) -> li
 
 def fill(records: Records, articles: Sequence[Article]) -> None:
     """Fill in articles that are about to be stored."""
-    files = known(records, (each for article in articles for each in article.attachments))
+    files = known(records, (each["url"] for article in articles for each in article.attachments))
     for article in articles:
         article.attachments = filled(article.attachments, files)
 
@@ -93,7 +100,7 @@ def relate(records: Records, stored: Mapping[str, Sequence[Document]]) -> list[s
     """
     keys = [each["_id"] for each in stored.get(Article.collection, ()) if each["attachments"]]
     addresses = [each["url"] for each in stored.get(File.collection, ())]
-    addresses += _note_failures(records, stored.get("pages", ()))
+    addresses += note_failures(records, stored.get("pages", ()), "parse_file")
     if addresses:
         records.ensure_index(Article.collection, ["attachments.url"])
         query = {"attachments.url": {"$in": [form for url in addresses for form in _forms(url)]}}
@@ -107,12 +114,12 @@ def _forms(url: str) -> list[str]:
     return [f"{scheme}://{www}{rest}" for scheme in ("http", "https") for www in ("", "www.")]
 
 
-def _note_failures(records: Records, rows: Iterable[Document]) -> list[str]:
-    """Record why the files among these pages gave nothing. Returns their addresses."""
+def note_failures(records: Records, rows: Iterable[Document], callback: str) -> list[str]:
+    """Record why the pages of this `callback` gave no file. Returns their addresses."""
     failed = {
         row["label"]: row["reason"]
         for row in rows
-        if row["callback"] == "parse_file" and row["state"] != "done" and "label" in row
+        if row["callback"] == callback and row["state"] != "done" and "label" in row
     }
     changes = (
         ({"_id": identity(url)}, {"$set": {"failure": why}, "$setOnInsert": {"url": url}})
@@ -127,7 +134,7 @@ def _refill(records: Records, key: str) -> bool:
     has_changed = False
     while article := next(records.find(Article.collection, {"_id": key}, ["attachments"]), None):
         old = article.get("attachments") or []
-        if (new := filled(old, known(records, old))) == old:
+        if (new := filled(old, known(records, (each["url"] for each in old)))) == old:
             break
         listed = {"_id": key, "attachments": {"$size": len(old)}}
         listed["attachments.url"] = {"$all": [each["url"] for each in old]}

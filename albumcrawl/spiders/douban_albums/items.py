@@ -16,6 +16,7 @@ class Album(Record):
         ["lists"],
     )
     accumulated = ("lists",)
+    kept = ("cover_path",)
     tracked = ("rating", "rating_count")
 
     douban_id: str
@@ -39,9 +40,11 @@ class Album(Record):
     tracks: list[str] = field(default_factory=list)
     tags: list[str] = field(default_factory=list)
     cover_url: str | None = None
+    #: Within FILES_STORE, once the cover has been fetched.
+    cover_path: str | None = None
     recommended_ids: list[str] = field(default_factory=list)
     other_version_ids: list[str] = field(default_factory=list)
-    #: The tags and charts that have listed it.
+    #: The names of the lists that have had it.
     lists: list[str] = field(default_factory=list)
 
     @property

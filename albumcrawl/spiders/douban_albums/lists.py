@@ -4,10 +4,10 @@
 workers cannot miss each other.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from albumcrawl.spider import Document, Records
-from albumcrawl.spiders.douban_albums.parser import album_id
+from albumcrawl.spiders.douban_albums.addresses import album_id
 
 COLLECTION = "album_lists"
 
@@ -33,3 +33,21 @@ def catch_up(records: Records, stored: Mapping[str, Sequence[Document]]) -> None
     ]
     records.update(COLLECTION, changes, upsert=True)
     records.update("albums", changes)
+
+
+def is_unread(row: Document) -> bool:
+    """Whether a row of `pages` is that of a list's page that we could not get or understand."""
+    is_ours = row["callback"] == "parse_list" and "label" in row
+    was_read = row["state"] == "done" or (row["state"], row["status"]) == ("skipped", 200)
+    return is_ours and not was_read
+
+
+def summary(records: Records, name: str, finished_pass: str | None) -> Iterator[str]:
+    """How much of the list is stored. Only a pass that has finished can show that it is empty."""
+    if listed := records.count(COLLECTION, {"lists": name}):
+        stored = records.count("albums", {"lists": name})
+        yield f"{name}: {stored:,} of its {listed:,} known albums are stored."
+    elif finished_pass:
+        rows = records.find("pages", {"pass": finished_pass, "label": name})
+        if not any(map(is_unread, rows)):
+            yield f"{name} lists no album. Check it in a browser."

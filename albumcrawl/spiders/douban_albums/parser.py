@@ -1,29 +1,19 @@
-"""Douban Music: album pages, tag pages, the charts, and the pages that refuse us."""
+"""Reads an album's page on Douban Music."""
 
 import re
 from collections.abc import Callable
 from functools import cache
-from typing import Any, NamedTuple, NoReturn
-from urllib.parse import unquote, urlsplit
+from typing import Any
 
 import frostwork
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 from w3lib.encoding import html_to_unicode
 
-from albumcrawl.errors import Gone, NoItem, UnknownLayout
 from albumcrawl.parsers.text import attribute_of, clean, document, text_of, texts_of
 from albumcrawl.spiders.douban_albums import release_dates, tracks
+from albumcrawl.spiders.douban_albums.addresses import album_id, album_url
 from albumcrawl.spiders.douban_albums.items import Album
-from albumcrawl.utils import urls
-
-HOST = "music.douban.com"
-TOP_250 = f"https://{HOST}/top250"
-
-_SUBJECT = re.compile(r"(?:(?:https?:)?//music\.douban\.com)?/subject/(\d+)")
-_LIST = re.compile(r"/(?:tag/([^/]+)|(top250|chart))/?")
-_BLOCK_ADDRESS = re.compile(r"^https?://(sec|accounts)\.douban\.com/|/misc/sorry|/accounts/login")
-_GONE_WORDS = ("页面不存在", "条目不存在", "豆瓣不收录", "根据相关法律法规")
-_BLOCK_WORDS = ("异常请求", "像机器人程序")
+from albumcrawl.spiders.douban_albums.refusals import error_for
 
 
 def _split(text: str) -> list[str]:
@@ -64,47 +54,6 @@ _PARTS = {
     "#db-rec-section": b"db-rec-section",
     ".song-items-wrapper": b"song-items-wrapper",
 }
-_ROWS = "tr.item a"
-#: /chart has its albums in the margin. Its songs may link to theirs.
-_CHART_ROWS = f"{_ROWS}, .aside .entry a, #content .col5 a"
-
-
-class AlbumList(NamedTuple):
-    name: str
-    ids: list[str]
-    next_url: str | None
-
-
-def album_url(douban_id: str) -> str:
-    return f"https://{HOST}/subject/{douban_id}/"
-
-
-def album_id(url: str | None) -> str | None:
-    match = _SUBJECT.match(url or "")
-    return match[1] if match else None
-
-
-def list_name(url: str) -> str | None:
-    """`民谣` for that tag's pages, `top250` or `chart`. None if the address is no list's."""
-    match = _LIST.fullmatch(urlsplit(url).path)
-    return unquote(match[1] or match[2]) if match else None
-
-
-def start_url(text: str) -> str | None:
-    """The page that an id or a pasted address names, if it is an album, a tag or a chart."""
-    text = text.strip()
-    if number := re.fullmatch(r"(\d{1,12})(\.0+)?", text):  # spreadsheets may add the point
-        return album_url(str(int(number[1])))
-    parts = urlsplit(urls.typed(text) or "")
-    if parts.netloc == "m.douban.com":
-        parts = parts._replace(netloc=HOST, path=parts.path.removeprefix("/music"))
-    if parts.netloc != HOST:
-        return None
-    if douban_id := album_id(parts.path):
-        return album_url(douban_id)
-    if _LIST.fullmatch(parts.path):
-        return parts._replace(scheme="https").geturl()
-    return None
 
 
 def album(html: str | bytes, url: str, charset: str | None = None) -> Album:
@@ -118,9 +67,9 @@ def album(html: str | bytes, url: str, charset: str | None = None) -> Album:
     douban_id = album_id(own_url)
     if info is None or not title or not douban_id:
         text = html_to_unicode(f"charset={charset}", html, url=url)[1]
-        _refuse(document(text), "an album page")
+        raise error_for(document(text), "an album page")
 
-    other_versions = _linked_ids(info, "a")
+    other_versions = linked_ids(info, "a")
     fields = _info(info)
     released = release_dates.normalise(fields.get("release_date_text", ""))
     return Album(
@@ -134,7 +83,7 @@ def album(html: str | bytes, url: str, charset: str | None = None) -> Album:
         tracks=_tracks(page),
         tags=texts_of(page, "#db-tags-section a[href*='/tag/']"),
         cover_url=_cover(page),
-        recommended_ids=_linked_ids(page.css_first("#db-rec-section"), "a"),
+        recommended_ids=linked_ids(page.css_first("#db-rec-section"), "a"),
         other_version_ids=[other for other in other_versions if other != douban_id],
     )
 
@@ -159,57 +108,6 @@ def _scanner(*selectors: str) -> frostwork.Page:
         add = scanner.field_join if selector == ".song-items-wrapper" else scanner.field
         add(selector, selector)
     return scanner
-
-
-def album_list(html: str, url: str) -> AlbumList:
-    """A page of a tag or a chart. Only a tag can be empty, and then this raises `NoItem`."""
-    page, name = document(html), list_name(url)
-    ids = _linked_ids(page.root, _CHART_ROWS if name == "chart" else _ROWS)
-    if not name or not ids:
-        is_tag = "/tag/" in url and "标签" in (text_of(page, "title") or "")
-        if margin := page.css_first(".aside"):
-            margin.remove()
-        if is_tag and not _linked_ids(page.root, "a"):
-            raise NoItem("the list has no albums")
-        _refuse(page, "a list of albums")
-    link = attribute_of(page, ".paginator .next a", "href")
-    return AlbumList(name, ids, link and urls.absolute(link, url))
-
-
-def block_address(url: str) -> str | None:
-    return f"a redirect to {urls.netloc(url)}" if _BLOCK_ADDRESS.search(url) else None
-
-
-def block_page(html: str) -> str | None:
-    """What kind of refusal this page is, if it is one. Titles and reviews may hold any words."""
-    page = document(html)
-    if page.css_first("#info") or page.css_first("tr.item"):
-        return None
-    if page.css_first(".paginator .next a"):
-        return "a list with a next page and no rows"
-    if page.css_first("form#sec, form[action*='sorry'], #captcha_image"):
-        return "a challenge page"
-    scripts = " ".join(script.text() for script in page.css("script"))
-    text = _visible_text(page)
-    if any(word in text for word in _BLOCK_WORDS) and len(text) < 2000:
-        return "a page about unusual requests"
-    if len(text) < 100 and not any(word in text for word in _GONE_WORDS):
-        return "a script redirect" if "location" in scripts else None
-    return None
-
-
-def _visible_text(page: LexborHTMLParser) -> str:
-    page.strip_tags(["script", "style"])
-    return clean(page.root.text() if page.root else "")
-
-
-def _refuse(page: LexborHTMLParser, expected: str) -> NoReturn:
-    # An album under a new layout may quote these words too, but it is a long page.
-    title, text = text_of(page, "title") or "", _visible_text(page)
-    for word in _GONE_WORDS:
-        if word in title or (word in text and len(text) < 1500):
-            raise Gone(f"the page says {word}")
-    raise UnknownLayout(f"unknown layout: not {expected}")
 
 
 def _info(info: LexborNode) -> dict[str, Any]:
@@ -275,6 +173,6 @@ def _cover(page: LexborHTMLParser) -> str | None:
     return None if not url or re.search("music-default|update_image", url) else url
 
 
-def _linked_ids(node: LexborNode | None, selector: str) -> list[str]:
+def linked_ids(node: LexborNode | None, selector: str) -> list[str]:
     links = node.css(selector) if node else []
     return list(dict.fromkeys(filter(None, (album_id(a.attrs.get("href")) for a in links))))

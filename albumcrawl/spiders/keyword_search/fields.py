@@ -1,19 +1,17 @@
 """How a site file names a value on a page: by CSS, by XPath, or by a path into JSON."""
 
-import json
 import re
+from decimal import Decimal
 from typing import Annotated, Any, Literal, Self
 
 import jmespath
 from parsel import Selector, SelectorList
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
-from selectolax.lexbor import LexborHTMLParser
 
 from albumcrawl.args import Model
 from albumcrawl.parsers.text import clean
+from albumcrawl.spiders.keyword_search.values import number, without_markup
 
-#: Read as HTML, `?a=1&copy=2` would lose its `&copy`.
-_ADDRESS = re.compile(r"\S*[/?]\S*=\S*$(?<!>)")
 _RESERVED = ("site", "keywords", "keyword_ids", "first_seen", "last_seen", "detail_seen")
 
 
@@ -48,16 +46,6 @@ def _valid_path(path: str) -> str:
     return path
 
 
-def json_in(text: str) -> Any:
-    """The value in JSON, JSONP or a text such as `var data = {…}`. None if it has none."""
-    text = text.lstrip("\ufeff \t\r\n")
-    call = None if text.startswith(("{", "[")) else re.search(r"[(=:]\s*(?=[{[])", text[:1000])
-    try:
-        return json.JSONDecoder(strict=False).raw_decode(text, call.end() if call else 0)[0]
-    except (ValueError, RecursionError):
-        return None
-
-
 def listed(value: Any) -> Any:
     return value if isinstance(value, list) else [value]
 
@@ -75,6 +63,8 @@ class Way(Model):
     key: JsonPath | None = None
     regex: re.Pattern[str] | None = None
     type: Literal["text", "list", "number"] = "text"
+    #: What a number is multiplied by, such as 0.01 for a price in fen.
+    scale: Decimal = Field(Decimal(1), ge=Decimal("1e-12"), le=10**12)
 
     @model_validator(mode="before")
     @classmethod
@@ -85,6 +75,8 @@ class Way(Model):
     def _has_a_source(self) -> Self:
         if bool(self.select) == bool(self.key):
             raise ValueError("give either select or key")
+        if self.scale != 1 and self.type != "number":
+            raise ValueError("scale needs type: number")
         return self
 
     def read(self, node: Selector, data: Any) -> Any:
@@ -95,11 +87,10 @@ class Way(Model):
             ]
         else:
             given = [str(v) for v in listed(look_up(data, self.key or "")) if v is not None]
-            texts = [v if _ADDRESS.match(v) else LexborHTMLParser(v).text() for v in given]
+            texts = list(map(without_markup, given))
         values = list(filter(None, map(self._narrow, map(clean, texts))))
         if self.type == "number":
-            match = re.search(r"\d{1,15}(\.\d+)?", values[0].replace(",", "")) if values else None
-            return match and (float(match[0]) if match[1] else int(match[0]))
+            return number(values[0], self.scale) if values else None
         return values if self.type == "list" else next(iter(values), None)
 
     def _narrow(self, text: str) -> str:

@@ -11,7 +11,7 @@ from albumcrawl.errors import BadInput
 from albumcrawl.utils import userfiles
 
 MAX_QUERIES, MAX_WORD_LENGTH = 200_000, 200
-_SUFFIXES = (".yaml", ".yml", ".csv", ".tsv", ".txt", ".xlsx", ".xls")
+_SUFFIXES = (".yaml", ".yml", ".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls")
 
 # Column names, by their letters: start_city_id, destName, 出发城市编号, 目的地, keyword…
 _ID = re.compile(r"(?:id|code|编号|编码|代码)$")
@@ -20,6 +20,9 @@ _COLUMNS = {
     1: r"(?:dest(?:ination)?|dst|to|end|arrival|second|kwvalue|目的|到达|终点)",
     None: r"(?:keywords?|words?|query|关键[词字]|搜索词)",
 }
+#: The header of a column that only numbers the rows, and of one that holds names of any kind.
+_NUMBERING = re.compile(r"(?i)序号?|#|no\.?|id|index|\w{0,4}(?:编号|编码|代码)")
+_NAMES = re.compile(r"(?i)\w{0,6}(?:名称|全称)|(?:company[ _]?)?name")
 _NOUNS = r"(?:city|place|城市|地|站)*(?:name|名称?|id|code|编号|编码|代码)?"
 
 
@@ -39,12 +42,12 @@ def read(value: str) -> list[Query]:
         return _checked((Query((word,)) for word in split_commas(value)), "keywords")
     if suffix in (".yaml", ".yml"):
         return _checked(_from_yaml(userfiles.read_yaml(path), path), path)
-    if suffix not in (".csv", ".tsv"):
+    if not userfiles.is_a_table(path):
         lines = [line for _, line in userfiles.read_lines(path)]
         if not any("\t" in line for line in lines):
             words = [word for line in lines for word in split_commas(line)]
             return _checked(
-                (Query((word,)) for word in words[_role(words[0]) is not None :]) if words else (),
+                (Query((word,)) for word in words[len(_columns(words[:1])) :]) if words else (),
                 path,
             )
     return _checked(_from_table(userfiles.read_table(path), str(path)), path)
@@ -129,7 +132,19 @@ def _columns(names: Sequence[str]) -> dict[tuple[int, bool], int]:
         re.search("(?i)keyword|关键", n) for n in names
     )
     named = roles and all((side, False) in roles for side, _ in roles)
-    return roles if enough and named else {}
+    if enough and named:
+        return roles
+    place = _column_of_names(names)
+    return {} if place is None else {(0, False): place}
+
+
+def _column_of_names(header: Sequence[str]) -> int | None:
+    """The column beside the only other, which numbers the rows; or the only column of names."""
+    used = [index for index, name in enumerate(header) if name]
+    named = [index for index in used if _NAMES.fullmatch(header[index])]
+    if len(used) == 2 and _NUMBERING.fullmatch(header[used[0]]):
+        return used[1]
+    return named[0] if len(named) == 1 else None
 
 
 def _from_table(
@@ -145,6 +160,8 @@ def _from_table(
         rows = list(itertools.dropwhile(lambda row: sum(map(bool, row.cells)) < 2, rows))  # titles
     if len(used) == 4 and (columns := _id_columns(rows[-1].cells)):
         rows = rows[not _id_columns(rows[0].cells) :]  # a header in other words
+    elif len(used) == 2 and (numbered := _numbered(rows)):
+        rows, columns = numbered, {(0, False): 1}
     elif len(used) <= 2:
         columns = {(side, False): side for side in range(len(used))}
     elif len(rows) == 1 and one_may_be_a_list:
@@ -152,9 +169,16 @@ def _from_table(
     else:
         raise BadInput(
             f"{where}: cannot tell what its {len(used)} columns are. Name them start_id, "
-            "start_name, dest_id and dest_name, or keyword."
+            "start_name, dest_id and dest_name, or name the one to search for keyword."
         )
     return _from_rows(rows, columns, where)
+
+
+def _numbered(rows: list[userfiles.Row]) -> list[userfiles.Row]:
+    """The rows below any header, if their first column only counts them. Else none."""
+    rows = rows[not rows[0].cells[0].isdecimal() :] if rows else rows
+    counts_up = all(row.cells[0].lstrip("0") == str(n) for n, row in enumerate(rows, 1))
+    return rows if counts_up and len(rows) > 1 else []
 
 
 def _from_rows(

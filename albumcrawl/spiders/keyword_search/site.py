@@ -13,14 +13,13 @@ from pydantic import Field, field_validator, model_validator
 from scrapy import Request
 
 from albumcrawl.args import Login, Model
-from albumcrawl.parsers.text import clean
+from albumcrawl.parsers.text import clean, json_in
 from albumcrawl.spiders.keyword_search import templates
 from albumcrawl.spiders.keyword_search.fields import (
     Fields,
     JsonPath,
     Query,
     Texts,
-    json_in,
     listed,
     look_up,
     read,
@@ -46,12 +45,19 @@ class Paging(Model):
     #: Rows a page, for offsets.
     step: int = Field(10, ge=1)
     pages: int = Field(5, ge=1, le=1000)
+    #: Where a JSON answer says how many pages there are.
+    count: JsonPath | None = None
 
     @model_validator(mode="after")
     def _names_its_link(self) -> Self:
         if (self.by == "next") != bool(self.select or self.key):
             raise ValueError("by: next and select go together")
         return self
+
+    @property
+    def is_stated(self) -> bool:
+        """Whether each page says if another follows."""
+        return self.by == "next" or bool(self.count)
 
     def value(self, page: int) -> int:
         if self.by == "offset":
@@ -220,6 +226,11 @@ class Site(Model):
             if link and not link.startswith("#"):
                 return urls.absolute(link, _base(page, url), self.charset)
         return None
+
+    def is_last(self, text: str, page: int) -> bool:
+        """Whether the answer itself says that no page comes after this one."""
+        count = self.paging.count and str(look_up(json_in(text), self.paging.count))
+        return bool(count and count.isdecimal() and page >= int(count))
 
     def says_empty(self, text: str) -> bool:
         """Whether a page with no rows says that it has no results."""

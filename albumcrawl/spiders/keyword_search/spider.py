@@ -14,10 +14,12 @@ from albumcrawl.spiders.common import tags
 from albumcrawl.spiders.common.news import NewsSpider, lead_of
 from albumcrawl.spiders.keyword_search.args import SearchArgs
 from albumcrawl.spiders.keyword_search.items import ListingDetail, ListingRow, SearchResult
-from albumcrawl.spiders.keyword_search.summary import NoNewRow, NoResults, summary
+from albumcrawl.spiders.keyword_search.summary import NO_MORE_PAGES, NoNewRow, NoResults, summary
 from albumcrawl.utils import responses, urls
 
 LIST_PRIORITY = 1
+#: A page with less than this share of the usual rows is taken for the last.
+FULL = 0.8
 Row = dict[str, Any]
 Output = Iterator[Record | Links | Request]
 
@@ -40,6 +42,7 @@ class KeywordSearch(NewsSpider):
         self.site = site = self.args.description
         self.own_hosts, self.login, self.render = (site.host,), site.login, site.render
         self.host_rates = {site.host: site.rate} if site.rate else {}
+        self.most_pages = self.args.pages or site.paging.pages
         self.details = self.args.details and bool(site.articles or site.detail)
         self.counted = (Article, ListingDetail) if self.details else (SearchResult,)
 
@@ -84,18 +87,30 @@ class KeywordSearch(NewsSpider):
                 yield Links([row["url"]], self.parse_redirector, cb_kwargs=known, meta=meta)
             else:
                 yield from self._result(row, asked, page, position)
-        last = self.args.pages or self.site.paging.pages
         if rows and len(seen) == len(earlier):
             raise NoNewRow("no new row")
-        if not rows or page >= last or not self.site.has_pages:
+        if not (rows and (following := self._following(text, url, asked, page, list(seen)))):
             return
-        following = self._list(asked, page + 1, list(seen))
-        if self.site.paging.by != "next":
+        if page < self.most_pages:
             yield following
-        elif link := self.site.next_url(text, url):
-            following.headers.pop("Content-Type", None)
-            headers = following.headers if urls.netloc(link) == self.site.host else {}
-            yield following.replace(url=link, method="GET", body=b"", headers=headers)
+        elif self.site.paging.is_stated or len(rows) >= FULL * len(earlier) / max(1, page - 1):
+            following.meta["budgets"] = [NO_MORE_PAGES]  # it only gets a row in `pages`
+            yield following
+
+    def _following(
+        self, text: str, url: str, asked: Asked, page: int, seen: list[str]
+    ) -> Request | None:
+        """The request for the page after this one, unless there is known to be none."""
+        if not self.site.has_pages or self.site.is_last(text, page):
+            return None
+        following = self._list(asked, page + 1, seen)
+        if self.site.paging.by != "next":
+            return following
+        if not (link := self.site.next_url(text, url)):
+            return None
+        following.headers.pop("Content-Type", None)
+        headers = following.headers if urls.netloc(link) == self.site.host else {}
+        return following.replace(url=link, method="GET", body=b"", headers=headers)
 
     def parse_redirector(self, response: Response, row: Row, **place: Any) -> Output:
         url = responses.location(response) or refusals.forwarding_address(responses.text(response))
@@ -134,7 +149,7 @@ class KeywordSearch(NewsSpider):
         super().relate(stored)
 
     def summary(self) -> Iterator[str]:
-        return summary(self, self.site.name)
+        return summary(self, self.site.name, self.most_pages)
 
     def _list(self, asked: Asked, page: int, earlier: list[str]) -> Request:
         query = self.site.joiner.join(asked["keywords"])

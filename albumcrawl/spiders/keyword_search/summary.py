@@ -3,9 +3,13 @@
 from collections.abc import Iterator
 
 from albumcrawl.errors import Fatal, NoItem, Skipped
+from albumcrawl.links import Budget
 from albumcrawl.spider import Document, FrontierSpider
 
 _CALLBACKS = {"List": None, "Detail": "parse_detail"}
+#: No page is ever fetched on it.
+NO_MORE_PAGES = Budget("beyond pages", 0, "it is beyond `pages`")
+MAX_QUERIES_NAMED = 20
 
 
 class NoNewRow(Skipped):
@@ -23,9 +27,10 @@ class NoResults(NoItem):
         super().__init__(self.reason)
 
 
-def summary(spider: FrontierSpider, site: str) -> Iterator[str]:
+def summary(spider: FrontierSpider, site: str, most_pages: int) -> Iterator[str]:
     records = spider.records
-    rows = {"crawl": spider.crawl_id, "pass": spider.pass_id, "location": None}
+    this_pass = {"crawl": spider.crawl_id, "pass": spider.pass_id}
+    rows = this_pass | {"location": None, "reason": {"$ne": NO_MORE_PAGES.reason}}
     lists = rows | {"callback": None, "status": 200}
     if spider.finished and records.count("pages", lists) and not _any_rows(spider, site, lists):
         raise Fatal(
@@ -47,6 +52,13 @@ def summary(spider: FrontierSpider, site: str) -> Iterator[str]:
     }
     if empty:
         yield f"No results for: {', '.join(sorted(empty))}"
+    unread = records.find("pages", this_pass | {"reason": NO_MORE_PAGES.reason}, ["label"])
+    if cut := sorted({row.get("label") or site for row in unread}):
+        named, rest = ", ".join(cut[:MAX_QUERIES_NAMED]), len(cut) - MAX_QUERIES_NAMED
+        yield (
+            f"There may be more pages for: {named}{f' and {rest:,} others' * (rest > 0)}. "
+            f"The limit is {most_pages}: raise it with -a pages=N."
+        )
 
 
 def _any_rows(spider: FrontierSpider, site: str, lists: Document) -> bool:

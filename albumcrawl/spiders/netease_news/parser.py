@@ -101,7 +101,8 @@ def hot_flow(text: str) -> Iterator[Entry]:
         isinstance(data, dict) and isinstance(data.get("data"), dict) and data["data"].get("list")
     )
     for entry, story in _stories(stories, "热闻", "url", 0):
-        yield entry | {"published": times.instant(str(story.get("ptime")))}
+        when = story.get("ptime") or story.get("publishTime")
+        yield entry | {"published": times.instant(str(when))}
 
 
 def _json(text: str) -> Any:

@@ -2,7 +2,7 @@
 
 from scrapy.http import Response
 
-from albumcrawl.spiders.douban_albums import parser as douban
+from albumcrawl.spiders.douban_albums import addresses, list_pages
 from albumcrawl.spiders.douban_albums.spider import DoubanAlbums
 from albumcrawl.utils import responses
 
@@ -17,9 +17,9 @@ def parse(body, case):
     response = Response(case["url"], body=body, headers={"Content-Type": case["content_type"]})
     if refusal := DoubanAlbums().blocked(response):
         return {"blocked": refusal}
-    if douban.album_id(response.url):
+    if addresses.album_id(response.url):
         return next(DoubanAlbums().parse(response))
-    albums = douban.album_list(responses.text(response), response.url)
+    albums = list_pages.album_list(responses.text(response), response.url)
     return albums._asdict() | {"count": len(albums.ids)}
 
 

@@ -82,11 +82,34 @@ local function save_lane(key, lane)
   call('SET', key, cjson.encode(lane), 'PX', math.ceil(idle))
 end
 
+-- What `by_domain` has for the host, or else for the nearest domain above it.
+local function for_host(by_domain, host)
+  local value, name = by_domain[host], string.match(host, '^[^:]*')
+  while name and not value do value, name = by_domain[name], string.match(name, '%.(.+)') end
+  return value
+end
+
 -- The usual gap between requests to a host, and its Crawl-delay. Nil if it has neither.
+-- `steered` is the gap, if `scrapy pace` has set it.
 local function pace_of(host)
-  local gap = args.gaps_ms[host] or args.gap_ms
-  local delay = args.obeys_delay and tonumber(call('HGET', prefix .. 'delays', host)) or 0
-  return gap + delay > 0 and {gap = gap, delay = delay} or nil
+  local steered = next(args.steered_ms) and for_host(args.steered_ms, host)
+  local gap = steered or args.gaps_ms[host] or args.gap_ms
+  local obeys_delay = steered or args.obeys_delay
+  local delay = obeys_delay and tonumber(call('HGET', prefix .. 'delays', host)) or 0
+  return gap + delay > 0 and {gap = gap, delay = delay, steered = steered} or nil
+end
+
+-- When the lane's next turn is. If `scrapy pace` has changed since the last, it is worked out anew.
+local function next_turn(lane, pace)
+  if lane.steered == pace.steered or not lane.last then return lane.next end
+  return lane.last + math.max(pace.gap * lane.slow, pace.delay * 1.1)
+end
+
+-- Makes all hosts due, so that their lanes decide again.
+local function wake_hosts()
+  for _, host in ipairs(call('ZRANGEBYSCORE', due, now + 1, '+inf')) do
+    call('ZADD', due, now, host)
+  end
 end
 
 -- Books a request on a lane at the time `at`. `chance` is a random number.
@@ -96,8 +119,9 @@ local function book(lane, pace, at, chance)
   lane.swing = not lane.swing and swing or nil
   local gap = pace.gap * lane.slow * (1.02 + swing)
   -- Count from when the turn was due, or a worker's small delays would add up.
-  lane.next = math.max(lane.next, at - math.min(gap / 4, 50)) + gap
+  lane.next = math.max(next_turn(lane, pace), at - math.min(gap / 4, 50)) + gap
   lane.next = math.max(lane.next, at + pace.delay * (1.1 + swing / 10))
+  lane.last, lane.steered = at, pace.steered
 end
 
 -- Whether Redis has lost some of what this worker told it: wiped, or restarted from an older copy.
@@ -156,6 +180,7 @@ local function reclaim(worker)
   end
   call('ZREM', workers, worker)
   call('HDEL', prefix .. 'rates', worker)
+  call('HDEL', prefix .. 'quotas', worker)
   call('HDEL', prefix .. 'turns', worker)
 end
 

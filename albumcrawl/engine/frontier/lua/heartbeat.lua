@@ -3,6 +3,7 @@
 -- Returns the workers that were found dead.
 call('ZADD', workers, now + args.lease_ms, args.worker)
 call('HSET', prefix .. 'rates', args.worker, args.rate)
+call('HSET', prefix .. 'quotas', args.worker, args.quota or '')
 
 -- A reply was lost, or Redis came back from an older copy: it lists pages that we do not hold.
 local held = {}

@@ -22,9 +22,7 @@ if fresh then
   call('UNLINK', prefix .. 'dead', prefix .. 'ranks')
   if not repeating then call('UNLINK', prefix .. 'robots', prefix .. 'delays') end
   call('DEL', lane_key('*', args.machine))
-  for _, host in ipairs(call('ZRANGEBYSCORE', due, now + 1, '+inf', 'LIMIT', 0, 1000)) do
-    call('ZADD', due, now, host)  -- their lanes decide, perhaps under other settings
-  end
+  wake_hosts()  -- the settings may be others now
 end
 
 local is_over = repeating or call('HEXISTS', state, 'closed') == 1

@@ -3,9 +3,12 @@
 local pending, leased = unpack(call('HMGET', state, 'pending', 'leased'))
 local found = {now = now, pending = tonumber(pending) or 0, leased = 0, workers = {}, pauses = {}}
 found.ready = call('HGET', state, 'ready') == '1'
+found.quota = 0  -- the workers' together, or false if one of them has no limit
 for _, worker in ipairs(call('ZRANGEBYSCORE', workers, '(' .. now, '+inf')) do
   if not args.dead[worker] then
     found.workers[worker] = tonumber(call('HGET', prefix .. 'rates', worker)) or 0
+    local quota = tonumber(call('HGET', prefix .. 'quotas', worker))
+    found.quota = found.quota and quota and found.quota + quota or false
     found.leased = found.leased + call('HLEN', leases(worker))
   end
 end

@@ -51,7 +51,10 @@ end
 local function troubled(report)
   local lane, key = lane_for(report, report.proxy)
   if report.own then call('SADD', prefix .. 'own', report.host) end
-  if report.retry_after_ms > 0 then hold(key, lane, report.retry_after_ms) end
+  if report.retry_after_ms > 0 then
+    lane.asked = math.max(lane.asked or 0, now + report.retry_after_ms)
+    hold(key, lane, report.retry_after_ms)
+  end
   -- Requests that were already in flight when the pause began are no news.
   if report.at <= lane.paused_at then return save_lane(key, lane) end
   if report.kind == 'block' and lane.strikes == 0 then

@@ -5,5 +5,5 @@ call('HSET', prefix .. 'robots', args.origin, ARGV[3])
 if args.delay_ms == 0 then return end
 call('HSET', prefix .. 'delays', args.host, args.delay_ms)
 local lane, key = load_lane(args.host, '')
-lane.next = math.max(lane.next, now + args.delay_ms)
+lane.next, lane.last = math.max(lane.next, now + args.delay_ms), now
 save_lane(key, lane)

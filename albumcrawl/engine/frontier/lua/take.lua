@@ -29,7 +29,7 @@ end
 local ways_out = {}
 local function free_at(lane, proxy, pace)
   ways_out[proxy] = ways_out[proxy] or way_out(proxy)
-  local at = math.max(lane.resume, pace and lane.next or 0, ways_out[proxy].resume)
+  local at = math.max(lane.resume, pace and next_turn(lane, pace) or 0, ways_out[proxy].resume)
   if lane.prober and lane.probe_ends > now then return math.max(at, now + 250) end
   return at
 end
@@ -159,6 +159,7 @@ local function serve(host, most)
   return next_due
 end
 
+if args.has_new_pace then wake_hosts() end
 for _, value in ipairs(call('ZRANGEBYSCORE', later, '-inf', now, 'LIMIT', 0, 200)) do
   local page = cjson.decode(value)
   call('ZREM', later, value)
@@ -235,5 +236,5 @@ reply[1] = cjson.encode({
   now = now, forgot = forgot, leases = granted, wait_ms = wait, pooled = pooled, dry = dry,
   pending = call('HINCRBY', state, 'pending', 0 - popped),
   pass_id = pass, began = tonumber(began) or now, cookies = tonumber(cookies) or 0,
-  leased = leased, sick = only_sick_hosts(leased)})
+  workers = call('ZCARD', workers), leased = leased, sick = only_sick_hosts(leased)})
 return reply

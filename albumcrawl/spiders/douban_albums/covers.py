@@ -1,0 +1,75 @@
+"""Albums' large covers. Each is a record in `files`, from which `albums.cover_path` is filled in.
+
+An album and its cover each look for the other once they are written, so at least one finds it.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from scrapy import Request
+
+from albumcrawl.items import identity
+from albumcrawl.spider import Document, Records
+from albumcrawl.spiders.common import files
+from albumcrawl.spiders.douban_albums.items import Album
+from albumcrawl.utils import urls
+from albumcrawl.utils.batches import chunks
+
+DOMAIN = "doubanio.com"
+#: Without it, the answer is a few bytes of text that are typed as a picture.
+REFERER = "https://www.douban.com/"
+#: The letter for a cover's size, in today's addresses and in older ones.
+_SIZE = re.compile(r"(?<=/view/subject/)[sml](?=/public/)|(?<=/)[sml](?=pic/)")
+
+
+def is_a_cover(url: str) -> bool:
+    return urls.is_within(urls.hostname(url), DOMAIN)
+
+
+def large(cover_url: str | None) -> str | None:
+    """The address of the large cover. None if there is none on Douban's own hosts."""
+    url = cover_url and urls.absolute(cover_url, REFERER)
+    return _SIZE.sub("l", url) if url and is_a_cover(url) else None
+
+
+def request(url: str, callback: Callable[..., Any]) -> Request:
+    meta = files.meta(url) | {"once": True, "dont_archive": True}
+    return Request(url, callback, headers={"Referer": REFERER}, meta=meta)
+
+
+def paths(records: Records, addresses: Iterable[str]) -> dict[str, str]:
+    """The path of each of these covers that has been fetched."""
+    known = files.known(records, wanted := list(addresses))
+    return {url: path for url in wanted if (path := known.get(identity(url), {}).get("path"))}
+
+
+def lacking(records: Records) -> Iterator[str]:
+    """The covers of all stored albums that have not been fetched."""
+    albums = records.find(Album.collection, {}, ["cover_url", "cover_path"])
+    for some in chunks(albums, 1000):
+        yield from _fill_in(records, some)
+
+
+def relate(records: Records, stored: Mapping[str, Sequence[Document]]) -> None:
+    """Fill in `cover_path`, after albums or covers were written."""
+    files.note_failures(records, stored.get("pages", ()), "parse_cover")
+    albums = list(stored.get(Album.collection, ()))
+    if fetched := [each["url"] for each in stored.get(files.File.collection, ())]:
+        records.ensure_index(Album.collection, ["cover_url"])
+        query = {"cover_url": {"$in": [_SIZE.sub(size, url) for url in fetched for size in "sml"]}}
+        albums += records.find(Album.collection, query, ["cover_url"])
+    _fill_in(records, albums)
+
+
+def _fill_in(records: Records, albums: Sequence[Document]) -> list[str]:
+    """Give these albums the covers that we have. Returns the addresses of the others."""
+    wanted = [(album, url) for album in albums if (url := large(album.get("cover_url")))]
+    had = paths(records, (url for _, url in wanted))
+    changes = (
+        ({"_id": album["_id"]}, {"$set": {"cover_path": had[url]}})
+        for album, url in wanted
+        if url in had and had[url] != album.get("cover_path")
+    )
+    records.update(Album.collection, changes)
+    return [url for _, url in wanted if url not in had]
