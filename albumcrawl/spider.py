@@ -208,6 +208,9 @@ class FrontierSpider(Spider):
         domains = self.allowed_domains
         return not domains or any(urls.is_within(urls.hostname(url), d) for d in domains)
 
+    def serves_files(self, host: str) -> bool:
+        return any(urls.is_within(host, domain) for domain in self.file_domains)
+
     def already_have(self, addresses: Sequence[str]) -> Collection[str]:
         """Which of these links need no fetch. It runs in a thread, so it may use `records`."""
         return ()

@@ -74,6 +74,9 @@ def test_seeds_may_be_pasted_into_a_text_or_a_workbook(tmp_path):
     book.save(tmp_path / "s.xlsx")
     for name in ("s.txt", "s.xlsx"):
         assert named(seeds=tmp_path / name) == ["1401362", "doulist/42", "2000001"]
+    for table in ("#,地址\n1,{0}\n2,{1}", "序号,链接\n#REF!,{0}\n2,{1}"):
+        (tmp_path / "s.csv").write_text(table.format(f"{APP}/music/1401362", f"{APP}/doulist/42"))
+        assert named(seeds=tmp_path / "s.csv") == ["1401362", "doulist/42"]
     (tmp_path / "s.txt").write_text(f"{FILM}\n1401362")
     with pytest.raises(BadInput, match=r"line 1.*a film"):
         named(seeds=tmp_path / "s.txt")

@@ -29,7 +29,7 @@ def covers_of(project):
     }
 
 
-def test_each_cover_is_fetched_once_also_at_a_limit_and_for_stored_albums(project, web):
+def test_each_cover_is_fetched_once_also_at_a_limit_and_for_stored_albums(project, web, tmp_path):
     site = Douban(web, 30)
     site.changes = {n: {"recommended": [n + 1]} for n in range(29)}
     site.changes[1]["cover"] = cover_url(0, "s")
@@ -38,9 +38,10 @@ def test_each_cover_is_fetched_once_also_at_a_limit_and_for_stored_albums(projec
     assert not web.fetched(COVERS)
 
     web.page(cover_url(5), "I'm a teapot.", content_type="image/jpeg")
-    run = project.crawl("douban_albums", covers=True, limit=4)
+    run = project.crawl("douban_albums", "-o", tmp_path / "a.jsonl", covers=True, limit=4)
     expected = {n: cover(n) for n in (0, 3, 4, 6, 7)} | {1: cover(0)}
     assert (covers_of(project), project.count("albums")) == (expected, 8)
+    assert len((tmp_path / "a.jsonl").read_text().splitlines()) == 4
     assert "Covers: 6 of 8" in run.err
     assert len(list((project.env["ALBUMCRAWL_HOME"] / "files").glob("*/*.png"))) == 5
 

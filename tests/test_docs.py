@@ -1,6 +1,7 @@
 """The manual is true to the code, and its examples run."""
 
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -174,3 +175,12 @@ def test_every_mongo_shell_recipe_finds_something(project, web, tmp_path):
     counts = re.findall(r"found (\d+)", done.stdout)
     assert len(counts) == len(queries) > 10, done.stdout + done.stderr
     assert [query for query, count in zip(queries, counts, strict=True) if count == "0"] == []
+
+
+def test_the_commands_for_albums_run_on_the_practice_web(project, web, tmp_path):
+    Douban(web, 30)
+    commands = re.findall(r"(?m)^scrapy (.*?)(?: +#.*)?$", doc("albums.md"))
+    for command in commands:
+        project.run(*shlex.split(command.replace("albums.gexf", f"{tmp_path}/albums.gexf")))
+    assert project.count("albums", cover_path={"$ne": None}, lists="search/窦唯") == 30
+    assert "<edge " in (tmp_path / "albums.gexf").read_text()

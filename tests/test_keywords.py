@@ -77,7 +77,7 @@ def test_another_encoding_is_named(read, text, encoding, cause):
 @pytest.mark.parametrize(
     "text",
     [
-        "序号,公司名称\n1,甲公司\n2,乙公司",
+        "序号,公司名称\n1,甲公司\n2,乙公司\n3,",
         "客户名单,,\n股票代码,公司名称,备注\n600001,甲公司,新\n600002,乙公司,",
         "No.,Customer\n7,甲公司\n9,乙公司",
         "1,甲公司\n2,乙公司",

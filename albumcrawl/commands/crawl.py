@@ -24,7 +24,7 @@ class Command(command.CrawlingCommand, BaseRunSpiderCommand):
         assert self.crawler_process and self.settings is not None
         self.expect(args, 1, 1)
         for name, feed in self.settings.getdict("FEEDS").items():
-            is_whole = feed.get("format") in ("xlsx", "opml", "json")
+            is_whole = feed.get("format") in ("xlsx", "opml", "json", "gexf")
             if is_whole and not feed.get("overwrite") and is_written(name):
                 export = f"`{command.program()} export`"
                 raise BadInput(f"Appending would break {name}. Use .jsonl or .csv, or {export}.")

@@ -14,7 +14,7 @@ from albumcrawl.utils import urls
 
 #: A spider's plain items go to the collection of its name, so these are taken.
 _TAKEN = (
-    "albums", "album_lists", "articles", "entries", "feeds", "listings", "rankings",
+    "albums", "album_lists", "articles", "entries", "feeds", "files", "listings", "rankings",
     "search_results", "search_blocks", "search_rows", "sketches",
     "alerts", "copies", "crawls", "options", "owed", "pages", "runs", "seeds", "sources",
 )  # fmt: skip

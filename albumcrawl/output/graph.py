@@ -33,6 +33,7 @@ class Gexf(Exporter):
     def start_exporting(self) -> None:
         self.fields_to_export = self.fields_to_export or list(FIELDS)
         self._nodes = sqlite3.connect("")  # a temporary file
+        self._nodes.execute("PRAGMA cache_size = -16000")  # KB: the ids of 500,000 albums
         self._nodes.execute("CREATE TABLE nodes (id TEXT PRIMARY KEY, targets TEXT)")
         declared = (
             f'<attribute id="{n}" title={_quoted(name)} type="{_TYPES.get(name, "string")}"/>\n'
@@ -43,7 +44,7 @@ class Gexf(Exporter):
     def export_item(self, item: Any) -> None:
         album = item if type(item) is dict else fields_of(item)
         if not (key := album.get("douban_id") or album.get("_id")):
-            return  # a cover, among a crawl's items
+            return  # it is no album
         targets = json.dumps(list(dict.fromkeys(album.get("recommended_ids") or ())))
         added = self._nodes.execute(
             "INSERT OR IGNORE INTO nodes VALUES (?, ?)", (str(key), targets)

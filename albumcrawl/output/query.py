@@ -143,7 +143,7 @@ def select(
     with reaching_mongodb():
         try:
             yield from store.collection(collection).find(
-                query, read, sort=order or None, limit=limit, allow_disk_use=True
+                query, read, sort=order or None, limit=limit, allow_disk_use=True, batch_size=1000
             )
         except OperationFailure as error:
             if error.code != _BAD_VALUE and "expression" not in str(error):

@@ -67,9 +67,9 @@ def _usual_share(text: str) -> float:
 
 
 def _is_simplified(character: str) -> bool:
-    """Whether it is punctuation, or one of the 3,755 usual characters of GB 2312."""
+    """Whether it is punctuation, pinyin, or one of the 3,755 usual characters of GB 2312."""
     code = character.encode("gb2312", "ignore")
-    return b"\xa1" <= code < b"\xa4" or b"\xb0" <= code < b"\xd8"
+    return b"\xa1" <= code < b"\xa4" or b"\xa8" <= code < b"\xa8\xbb" or b"\xb0" <= code < b"\xd8"
 
 
 def _is_traditional(character: str) -> bool:

@@ -20,6 +20,8 @@ MAX_YAML_CHARACTERS = 2_000_000
 #: Titles and headers may take this many lines above the first entry.
 MAX_HEADING = 6
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+#: A spreadsheet's errors, such as #N/A and #REF!, are no comments.
+_COMMENT = re.compile(r"#(?![A-Z/0]+[A!?]$)")
 _BARE_URL = re.compile(r"https?://[\w.:-]+/(?:(?P<query>[\w./%-]*\?)?[!-~]*\w/?)", re.ASCII)
 
 
@@ -86,7 +88,7 @@ def _cell(text: str) -> str:
 
 def read_rows(path: Path, parse: Callable[[str], str | None]) -> list[Row]:
     """The rows of a table, or of a list of what `parse` accepts, less comments."""
-    rows = [row for row in read_table(path, parse) if not row.cells[0].startswith("#")]
+    rows = [row for row in read_table(path, parse) if not _COMMENT.match(row.cells[0])]
     return [Row(row.line, _split(row.cells, parse)) for row in _whole_urls(path, rows, parse)]
 
 
@@ -113,6 +115,8 @@ def read_list(
     column = next((header.index(name) for name in headers if name in header), None)
     if column is None and not all(parse(cell) for row in rows for cell in row.cells if cell):
         column = _entry_column(path, rows, parse, headers)
+    elif column is None and are_numbered(rows):
+        rows = [Row(line, cells[1:]) for line, cells in rows]
     entries = []
     for line, cells in rows:
         for cell in filter(None, cells if column is None else cells[column : column + 1]):
@@ -121,6 +125,12 @@ def read_list(
                 raise BadInput(f"{path}, line {line}: {why}.")
             entries.append(entry)
     return list(dict.fromkeys(entries))
+
+
+def are_numbered(rows: list[Row]) -> bool:
+    """Whether the first of several columns only counts the rows."""
+    counts_up = all(row.cells[0].lstrip("0") == str(n) for n, row in enumerate(rows, 1))
+    return counts_up and len(rows) > 1 and len(rows[0].cells) > 1
 
 
 def _is_a_heading(row: Row, parse: Callable[[str], str | None]) -> bool:

@@ -113,12 +113,12 @@ class Frontier:
 
     @reaching_redis()
     def waiting_hosts(self) -> set[str]:
-        """The hosts that have pending pages, less those that this run has given up on."""
+        """The hosts that have pending pages."""
         with self.server.pipeline() as transaction:
             for name in ("due", "ready", "later"):
                 transaction.zrange(f"{self.prefix}{name}", 0, -1)
-            due, ready, later, halted = transaction.hkeys(f"{self.prefix}halted").execute()
-        return {*due, *ready, *(json.loads(each)["host"] for each in later)} - set(halted)
+            due, ready, later = transaction.execute()
+        return {*due, *ready, *(json.loads(each)["host"] for each in later)}
 
     def lift_blocks(self, domains: Iterable[str], age: float) -> None:
         """End these domains' pauses, if they began before cookies that are `age` seconds old."""

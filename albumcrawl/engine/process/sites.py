@@ -20,7 +20,8 @@ class Sites:
         self.sources: dict[str, tuple[str, str]] = {}
 
     def add_named(self, host: str) -> None:
-        self._named.add(host.removeprefix("www."))
+        if not self._hooks.serves_files(host):  # the spider's own seeds lead there
+            self._named.add(host.removeprefix("www."))
 
     def add_working(self, host: str) -> None:
         """Note that the host has given this crawl a page."""

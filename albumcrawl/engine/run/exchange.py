@@ -24,7 +24,6 @@ from albumcrawl.errors import Fatal, Unavailable
 from albumcrawl.links import Links
 from albumcrawl.parsers.proxies import read_proxies
 from albumcrawl.spider import FrontierSpider
-from albumcrawl.utils import urls
 
 logger = logging.getLogger(__name__)
 #: After Redis was away, live workers get this long to renew their leases.
@@ -169,8 +168,8 @@ class Exchange:
         return self.member.take(wish.pages, busy, wish.per_host, wish.awaited_hosts)
 
     def _take_files(self, wish: Wish) -> Batch | None:
-        hosts, domains = self.crawl.frontier.waiting_hosts(), self._hooks.file_domains
-        others = {host for host in hosts if not any(urls.is_within(host, d) for d in domains)}
+        hosts = self.crawl.frontier.waiting_hosts()
+        others = {host for host in hosts if not self._hooks.serves_files(host)}
         batch = self._take(wish, closed_hosts=others)
         return batch and batch._replace(may_have_files=hosts != others)
 

@@ -16,9 +16,9 @@ class AlbumArgs(SpiderArgs):
     seeding = ("start", "seeds", "search")
 
     #: Once validated, the addresses of all the pages that the three arguments name.
-    start: list[str] = Field([], min_length=1)
+    start: list[str] = []
     seeds: Path | None = None
-    search: list[str] = Field([], min_length=1)
+    search: list[str] = []
     follow: bool = True
     limit: int = Field(50_000, ge=1)
     total: int | None = Field(None, ge=1)
@@ -40,6 +40,13 @@ class AlbumArgs(SpiderArgs):
         if any(len(words) > MAX_SEARCH_LENGTH for words in parts):
             raise ValueError(f"a search has at most {MAX_SEARCH_LENGTH} characters")
         return [words for words in parts if words.strip()]
+
+    @field_validator("start", "search")
+    @classmethod
+    def _not_empty(cls, given: list[str]) -> list[str]:
+        if not given:
+            raise ValueError("it is empty")
+        return given
 
     @model_validator(mode="after")
     def _complete(self) -> Self:

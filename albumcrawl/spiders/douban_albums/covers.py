@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from scrapy import Request
+from scrapy.settings import BaseSettings
 
 from albumcrawl.items import identity
 from albumcrawl.spider import Document, Records
@@ -38,6 +39,13 @@ def request(url: str, callback: Callable[..., Any]) -> Request:
     return Request(url, callback, headers={"Referer": REFERER}, meta=meta)
 
 
+def keep_out_of_feeds(settings: BaseSettings) -> None:
+    """`-O albums.csv` is for albums, and not for the records of their covers."""
+    only_albums = {"item_classes": [Album]}
+    feeds = {uri: only_albums | options for uri, options in settings.getdict("FEEDS").items()}
+    settings.set("FEEDS", feeds, settings.getpriority("FEEDS") or 0)
+
+
 def paths(records: Records, addresses: Iterable[str]) -> dict[str, str]:
     """The path of each of these covers that has been fetched."""
     known = files.known(records, wanted := list(addresses))
@@ -46,7 +54,7 @@ def paths(records: Records, addresses: Iterable[str]) -> dict[str, str]:
 
 def lacking(records: Records) -> Iterator[str]:
     """The covers of all stored albums that have not been fetched."""
-    albums = records.find(Album.collection, {}, ["cover_url", "cover_path"])
+    albums = records.find(Album.collection, {}, ["cover_url", "cover_path"], batch_size=1000)
     for some in chunks(albums, 1000):
         yield from _fill_in(records, some)
 

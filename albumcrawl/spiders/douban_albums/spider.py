@@ -54,6 +54,7 @@ class DoubanAlbums(FrontierSpider):
         if spider.args.covers:
             files.folder(spider.config)  # so that a mistake in it is told at once
             spider.file_domains = (covers.DOMAIN,)
+            covers.keep_out_of_feeds(crawler.settings)
         return spider
 
     @property

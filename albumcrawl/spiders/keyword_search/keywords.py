@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -50,7 +50,9 @@ def read(value: str) -> list[Query]:
                 (Query((word,)) for word in words[len(_columns(words[:1])) :]) if words else (),
                 path,
             )
-    return _checked(_from_table(userfiles.read_table(path), str(path)), path)
+    # Of a workbook's sheets, one with a header that we know goes before any other.
+    rows = userfiles.read_table(path, lambda cell: _columns([cell])) or userfiles.read_table(path)
+    return _checked(_from_table(rows, str(path)), path)
 
 
 def from_documents(documents: Iterable[Mapping[str, Any]], where: str) -> list[Query]:
@@ -160,8 +162,8 @@ def _from_table(
         rows = list(itertools.dropwhile(lambda row: sum(map(bool, row.cells)) < 2, rows))  # titles
     if len(used) == 4 and (columns := _id_columns(rows[-1].cells)):
         rows = rows[not _id_columns(rows[0].cells) :]  # a header in other words
-    elif len(used) == 2 and (numbered := _numbered(rows)):
-        rows, columns = numbered, {(0, False): 1}
+    elif len(used) == 2 and any(map(userfiles.are_numbered, (rows, rows[1:]))):
+        rows, columns = rows[not userfiles.are_numbered(rows) :], {(0, False): 1}
     elif len(used) <= 2:
         columns = {(side, False): side for side in range(len(used))}
     elif len(rows) == 1 and one_may_be_a_list:
@@ -174,19 +176,19 @@ def _from_table(
     return _from_rows(rows, columns, where)
 
 
-def _numbered(rows: list[userfiles.Row]) -> list[userfiles.Row]:
-    """The rows below any header, if their first column only counts them. Else none."""
-    rows = rows[not rows[0].cells[0].isdecimal() :] if rows else rows
-    counts_up = all(row.cells[0].lstrip("0") == str(n) for n, row in enumerate(rows, 1))
-    return rows if counts_up and len(rows) > 1 else []
-
-
 def _from_rows(
     rows: list[userfiles.Row], columns: Mapping[tuple[int, bool], int], where: str
 ) -> list[Query]:
+    places = set(columns.values())
+    rows = [row for row in rows if not _is_only_numbered(row.cells, places)]
     return [
         q for line, cells in rows for q in _spread(_query(cells, columns, f"{where}, line {line}"))
     ]
+
+
+def _is_only_numbered(cells: Sequence[str], places: Collection[int]) -> bool:
+    """Whether it is an empty row of a form, whose rows were numbered beforehand."""
+    return 0 not in places and cells[0].isdecimal() and not any(cells[1:])
 
 
 def _id_columns(cells: Sequence[str]) -> dict[tuple[int, bool], int]:
