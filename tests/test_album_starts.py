@@ -30,6 +30,7 @@ def named(**arguments):
         f"《1,2,3》豆瓣评分:9.5(1,234人评分)\n{APP}/music/1401362来自@豆瓣App": "1401362",
         f"2000001，好听，推荐（{APP}/music/1401362）。2004年的": "2000001|1401362",
         "2000001 m.douban.com/music/subject/1401362/?from=x": "2000001|1401362",
+        f"{APP}?uri=/subject/1401362/interest/4496137804": "1401362",
         "douban://douban.com/music/1401362": "1401362",
         f"推荐豆列 {APP}?uri=/doulist/42/": "doulist/42",
         "HTTP://M.DOUBAN.COM/doulist/42?start=25": "doulist/42",

@@ -46,11 +46,16 @@ def test_each_cover_is_fetched_once_also_at_a_limit_and_for_stored_albums(projec
     assert len(list((project.env["ALBUMCRAWL_HOME"] / "files").glob("*/*.png"))) == 5
 
     del web.pages[cover_url(5)]
+    web.hits.clear()
+    project.crawl("douban_albums", covers=True, total=8)
+    assert covers_of(project) == expected | {5: cover(5)}
+    assert [hit.url for hit in web.fetched()] == [cover_url(5)]
+
     project.redis.flushall()
+    project.db.files.delete_one({"url": cover_url(7)})
     web.hits.clear()
     project.crawl("douban_albums", covers=True, follow=False, refresh=0)
-    assert covers_of(project) == expected | {5: cover(5)}
-    assert [hit.url for hit in web.fetched(COVERS)] == [cover_url(5)]
+    assert [hit.url for hit in web.fetched(COVERS)] == [cover_url(7)]
     assert not project.count("sources", source={"$regex": COVERS})
 
 

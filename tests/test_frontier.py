@@ -246,7 +246,6 @@ def test_new_cookies_lift_only_their_own_hosts_blocks_and_no_retry_after(new_fro
     member.report(
         [block(leases[host], "a challenge", retry_after=waits[host], max_tries=3) for host in waits]
     )
-    frontier.lift_blocks(["a.test"], age=3600)
     assert not take(member)
-    frontier.lift_blocks(["a.test"], age=0)
+    frontier.lift_blocks(["a.test"])
     assert [(lease.page.host, lease.probe) for lease in take(member)] == [("w.a.test", True)]

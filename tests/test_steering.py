@@ -20,10 +20,10 @@ def is_quiet(web, seconds=1):
 
 
 def test_pause_and_pace_reach_all_workers_and_outlast_them_and_redis(project, web):
-    Douban(web, 2000)
+    Douban(web, 20_000).delay = 0.3
     web.page(f"https://{HOST}/robots.txt", "User-agent: *\nCrawl-delay: 0.1")
     project.run("pause", "douban_albums")
-    runs = [project.start_crawl("douban_albums", limit=200) for _ in range(2)]
+    runs = [project.start_crawl("douban_albums") for _ in range(2)]
     wait_for(lambda: all("Paused" in run.err for run in runs))
     assert not web.hits
     project.run("resume", "douban_albums")

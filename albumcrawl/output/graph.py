@@ -1,6 +1,7 @@
 """The albums, and the recommendations between them, as GEXF for Gephi and networkx."""
 
 import json
+import math
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
@@ -45,7 +46,7 @@ class Gexf(Exporter):
         album = item if type(item) is dict else fields_of(item)
         if not (key := album.get("douban_id") or album.get("_id")):
             return  # it is no album
-        targets = json.dumps(list(dict.fromkeys(album.get("recommended_ids") or ())))
+        targets = json.dumps(list(dict.fromkeys(map(str, album.get("recommended_ids") or ()))))
         added = self._nodes.execute(
             "INSERT OR IGNORE INTO nodes VALUES (?, ?)", (str(key), targets)
         )
@@ -57,7 +58,7 @@ class Gexf(Exporter):
 
     def _attributes(self, album: dict[str, Any]) -> Iterator[str]:
         for number, (name, value) in enumerate(self.values(album).items()):
-            if is_empty(value) or (name in _TYPES and not isinstance(value, int | float)):
+            if is_empty(value) or (name in _TYPES and not _is_a_number(value)):
                 continue
             shown = int(value) if _TYPES.get(name) == "integer" else text_of(value)
             yield f'<attvalue for="{number}" value={_quoted(shown)}/>'
@@ -73,6 +74,10 @@ class Gexf(Exporter):
                 ends = f"source={_quoted(source)} target={_quoted(target)}"
                 self.file.write(f'<edge id="{number}" {ends}/>\n'.encode())
         self.file.write(b"</edges>\n</graph>\n</gexf>\n")
+
+
+def _is_a_number(value: object) -> bool:
+    return isinstance(value, int | float) and math.isfinite(value)
 
 
 def _quoted(value: object) -> str:

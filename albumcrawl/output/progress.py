@@ -102,7 +102,7 @@ class Progress:
         line = f"Stored {records}; {pending:,} pending; {wording.rate(rate)}"
         if self._steering.is_paused:
             line = f"Stored {records}; {pending:,} pending; paused"
-        elif rate:
+        elif rate and lifetime.run.limit.room > 0:
             left = min(pending / all_workers, lifetime.run.limit.share(batch.workers) / rate)
             line += f"; about {wording.duration(left)} left"
         return [line, *notes]

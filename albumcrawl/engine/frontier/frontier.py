@@ -120,9 +120,9 @@ class Frontier:
             due, ready, later = transaction.execute()
         return {*due, *ready, *(json.loads(each)["host"] for each in later)}
 
-    def lift_blocks(self, domains: Iterable[str], age: float) -> None:
-        """End these domains' pauses, if they began before cookies that are `age` seconds old."""
-        self.run("lift", {"domains": dict.fromkeys(domains, True), "age_ms": round(age * 1000)})
+    def lift_blocks(self, domains: Iterable[str]) -> None:
+        """End the pauses of these domains' blocked hosts, as there are new cookies for them."""
+        self.run("lift", {"domains": dict.fromkeys(domains, True)})
 
     @contextmanager
     def lock(self, name: str) -> Iterator[None]:

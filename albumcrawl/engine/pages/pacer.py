@@ -31,13 +31,23 @@ class Pacer:
                 continue
             at, seconds = await lifetime.call_store(self._book, host, proxy)
             if seconds >= 0:
-                if await self.sleep(seconds) and not self._steering.is_paused:
+                if await self._wait_as_booked(seconds):
                     return at
             elif not is_file or lifetime.is_run_ending:
                 break
             else:
                 await self.sleep(min(-seconds, 1))
         return 0
+
+    async def _wait_as_booked(self, seconds: float) -> bool:
+        """Returns False, and early, if the turn is void: by an abort, a pause or a new pace."""
+        steering, due = self._steering, time.monotonic() + seconds
+        gaps = steering.gaps
+        while steering.gaps is gaps and not (steering.is_paused or self._lifetime.is_aborted):
+            if (left := due - time.monotonic()) <= 0:
+                return True
+            await asyncio.sleep(min(left, LOOK_SECONDS))
+        return False
 
     async def sleep(self, seconds: float) -> bool:
         """Returns False, and early, if the run is aborted."""

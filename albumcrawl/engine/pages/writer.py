@@ -67,7 +67,8 @@ class Writer:
         total = run.limit.total
         counted = [entry for entry in entries if entry.write.collection == total.collection]
         with total.writing([entry.write.key for entry in counted]) as beyond:
-            within = [e for e in entries if not (beyond and e in counted and e.write.key in beyond)]
+            left = {entry for entry in counted if entry.write.key in beyond}
+            within = (entry for entry in entries if entry not in left)
             wanted = [entry for entry in within if run.limit.admit(entry.item, entry.write.key)]
             results = records.save(self.crawl.store, [entry.write for entry in wanted], run.start)
         for entry, result in zip(wanted, results, strict=True):

@@ -9,6 +9,8 @@ from albumcrawl.errors import BadInput
 from albumcrawl.parsers.cookies import read_cookies
 
 logger = logging.getLogger(__name__)
+#: A file that is no older than this at the start was saved for this run.
+FRESH_SECONDS = 600
 
 
 class CookieFile:
@@ -16,8 +18,8 @@ class CookieFile:
         self._path, self._stamp = path, _stamp(path)
         #: It is a new list whenever the file has been read again.
         self.cookies = read_cookies(path)
-        #: When we could first have had these cookies, as `time.time` gives it.
-        self.since = self._stamp[0]
+        #: Whether a host that has refused us should be asked again at once, with these.
+        self.are_untried = time.time() - self._stamp[0] < FRESH_SECONDS
 
     def look(self) -> None:
         """Read the file if it has changed. One that cannot be used changes nothing."""
@@ -28,7 +30,7 @@ class CookieFile:
 
     def _read(self) -> None:
         try:
-            self.cookies, self.since = read_cookies(self._path), time.time()
+            self.cookies, self.are_untried = read_cookies(self._path), True
         except BadInput as error:
             logger.warning("%s The cookies that it had before stay in use.", error)
         else:

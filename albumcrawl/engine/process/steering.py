@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -26,7 +25,6 @@ class Steering:
     is_paused: bool = False
     #: Seconds between requests, for the hosts that `scrapy pace` has named.
     gaps: dict[str, float] = field(default_factory=dict)
-    _tried_cookies: object = None
 
     async def follow(self) -> None:
         """Look again and again. While a store is away, nothing changes."""
@@ -45,10 +43,10 @@ class Steering:
     async def _try_new_cookies(self, file: CookieFile) -> None:
         """End the pauses of the hosts that they are for: a pass may expire before a pause does."""
         file.look()
-        if (cookies := file.cookies) is not self._tried_cookies:
-            domains, age = {each.domain.lstrip(".") for each in cookies}, time.time() - file.since
-            await asyncio.to_thread(self.crawl.frontier.lift_blocks, domains, age)
-            self._tried_cookies = cookies
+        if file.are_untried:
+            domains = {cookie.domain.lstrip(".") for cookie in file.cookies}
+            await asyncio.to_thread(self.crawl.frontier.lift_blocks, domains)
+            file.are_untried = False
 
     def _set_paused(self, is_paused: bool) -> None:
         if is_paused == self.is_paused:

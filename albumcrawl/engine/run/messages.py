@@ -21,7 +21,7 @@ def joined(found: Joined) -> None:
 
 def paused(pause: Pause, is_main: bool, config: Config) -> None:
     matters = is_main or pause.host is None or pause.kind == "block"
-    wants_advice = is_main and pause.kind == "block" and pause.tries == 1
+    wants_advice = is_main and pause.kind == "block"
     logger.log(
         logging.WARNING if matters else logging.DEBUG,
         "%s. Pausing %s s, try %d of %d. Ctrl-C is safe: the next run resumes.%s",

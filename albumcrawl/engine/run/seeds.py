@@ -151,7 +151,7 @@ class Seeds:
         if hooks.rerun is Rerun.WHEN_FINISHED:
             page.of_pass = short_name(hooks.pass_id)
         has_room = is_listed or len(sources) < MAX_SOURCES
-        is_read_again = not (is_endless or page.meta.get("guess") or page.meta.get("once"))
+        is_read_again = not (is_endless or page.meta.get("guess") or page.meta.get("file"))
         if hooks.watch_sources and has_room and is_read_again:
             name = str((is_listed and page.meta.get("source")) or page.public_url)
             page.source = digest(name)[:8]

@@ -98,7 +98,7 @@ class CrawlRecord:
 
     @reaching_mongodb()
     def keep_seeds(self, pages: Sequence[Page]) -> None:
-        """Keep them for a rebuild, but not those that each run, or `owed`, brings back."""
+        """Keep them for a rebuild, but not those that the spider asks for again by itself."""
         now = datetime.now(UTC)
         updates = [
             UpdateOne(
@@ -110,7 +110,7 @@ class CrawlRecord:
                 upsert=True,
             )
             for page in pages
-            if not page.meta.keys() & {"revision", "once"} and (request := page.for_storage())
+            if not page.meta.keys() & {"revision", "recurs"} and (request := page.for_storage())
         ]
         if updates:
             self.store.collection("seeds").bulk_write(updates)

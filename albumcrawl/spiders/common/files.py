@@ -122,7 +122,10 @@ def note_failures(records: Records, rows: Iterable[Document], callback: str) -> 
         if row["callback"] == callback and row["state"] != "done" and "label" in row
     }
     changes = (
-        ({"_id": identity(url)}, {"$set": {"failure": why}, "$setOnInsert": {"url": url}})
+        (
+            {"_id": identity(url)},
+            {"$set": {"failure": why}, "$inc": {"failures": 1}, "$setOnInsert": {"url": url}},
+        )
         for url, why in failed.items()
     )
     records.update(File.collection, changes, upsert=True)

@@ -51,6 +51,8 @@ def page_for(address: str) -> str | None:
     """The album, or the first page of the list, that a desktop, mobile or app address names."""
     if not (url := urls.typed(address)) or not urls.is_within(urls.netloc(url), "douban.com"):
         return None
+    if douban_id := album_id(url):  # as nearly all lines of a long file are
+        return album_url(douban_id)
     is_music, path = _place(url)
     query = query_of(url)
     if doulist := re.match(r"/doulist/(\d+)", path):
@@ -71,11 +73,12 @@ def page_for(address: str) -> str | None:
 
 
 def _place(url: str) -> tuple[bool, str]:
-    """Whether the address is in Douban's music section, and its path within its section."""
+    """Whether the address may be in Douban's music section, and its path within its section."""
     subdomain = urls.netloc(url).removesuffix("douban.com").rstrip(".")
     path = urlsplit(url).path
     if path.startswith("/doubanapp/dispatch"):
-        path = query_of(url).get("uri") or path.removeprefix("/doubanapp/dispatch")
+        subdomain, path = "m", query_of(url).get("uri") or path.removeprefix("/doubanapp/dispatch")
     if subdomain in _GENERAL and path.startswith("/music/"):
         return True, path.removeprefix("/music")
-    return subdomain == "music", path
+    # The app shares a user's rating of an album as one of a subject of no stated kind.
+    return subdomain == "music" or (subdomain == "m" and path.startswith("/subject/")), path

@@ -20,6 +20,8 @@ from albumcrawl.utils.batches import chunks
 DOMAIN = "doubanio.com"
 #: Without it, the answer is a few bytes of text that are typed as a picture.
 REFERER = "https://www.douban.com/"
+#: So many runs ask for a cover that cannot be had.
+MAX_FAILURES = 4
 #: The letter for a cover's size, in today's addresses and in older ones.
 _SIZE = re.compile(r"(?<=/view/subject/)[sml](?=/public/)|(?<=/)[sml](?=pic/)")
 
@@ -34,8 +36,10 @@ def large(cover_url: str | None) -> str | None:
     return _SIZE.sub("l", url) if url and is_a_cover(url) else None
 
 
-def request(url: str, callback: Callable[..., Any]) -> Request:
-    meta = files.meta(url) | {"once": True, "dont_archive": True}
+def request(url: str, callback: Callable[..., Any], failures: int = 0) -> Request:
+    """After each failure it is another page to the frontier, and so is asked for once more."""
+    meta = files.meta(url) | {"recurs": True, "dont_archive": True}
+    meta |= {"revision": str(failures)} if failures else {}
     return Request(url, callback, headers={"Referer": REFERER}, meta=meta)
 
 
@@ -46,38 +50,41 @@ def keep_out_of_feeds(settings: BaseSettings) -> None:
     settings.set("FEEDS", feeds, settings.getpriority("FEEDS") or 0)
 
 
-def paths(records: Records, addresses: Iterable[str]) -> dict[str, str]:
-    """The path of each of these covers that has been fetched."""
+def fetched(records: Records, addresses: Iterable[str]) -> set[str]:
+    """Those of these covers that we have."""
     known = files.known(records, wanted := list(addresses))
-    return {url: path for url in wanted if (path := known.get(identity(url), {}).get("path"))}
+    return {url for url in wanted if "path" in known.get(identity(url), ())}
 
 
-def lacking(records: Records) -> Iterator[str]:
-    """The covers of all stored albums that have not been fetched."""
+def lacking(records: Records) -> Iterator[tuple[str, int]]:
+    """The covers that stored albums still lack, and how often each has failed."""
     albums = records.find(Album.collection, {}, ["cover_url", "cover_path"], batch_size=1000)
     for some in chunks(albums, 1000):
-        yield from _fill_in(records, some)
+        for url, file in _fill_in(records, some).items():
+            if "path" not in file and (failures := file.get("failures", 0)) < MAX_FAILURES:
+                yield url, failures
 
 
 def relate(records: Records, stored: Mapping[str, Sequence[Document]]) -> None:
     """Fill in `cover_path`, after albums or covers were written."""
     files.note_failures(records, stored.get("pages", ()), "parse_cover")
     albums = list(stored.get(Album.collection, ()))
-    if fetched := [each["url"] for each in stored.get(files.File.collection, ())]:
+    if new := [each["url"] for each in stored.get(files.File.collection, ())]:
         records.ensure_index(Album.collection, ["cover_url"])
-        query = {"cover_url": {"$in": [_SIZE.sub(size, url) for url in fetched for size in "sml"]}}
+        query = {"cover_url": {"$in": [_SIZE.sub(size, url) for url in new for size in "sml"]}}
         albums += records.find(Album.collection, query, ["cover_url"])
     _fill_in(records, albums)
 
 
-def _fill_in(records: Records, albums: Sequence[Document]) -> list[str]:
-    """Give these albums the covers that we have. Returns the addresses of the others."""
+def _fill_in(records: Records, albums: Sequence[Document]) -> dict[str, Document]:
+    """Give these albums the covers that we have. Returns what `files` has of each, by address."""
     wanted = [(album, url) for album in albums if (url := large(album.get("cover_url")))]
-    had = paths(records, (url for _, url in wanted))
+    known = files.known(records, (url for _, url in wanted))
+    found = {url: known.get(identity(url), {}) for _, url in wanted}
     changes = (
-        ({"_id": album["_id"]}, {"$set": {"cover_path": had[url]}})
+        ({"_id": album["_id"]}, {"$set": {"cover_path": path}})
         for album, url in wanted
-        if url in had and had[url] != album.get("cover_path")
+        if (path := found[url].get("path")) and path != album.get("cover_path")
     )
     records.update(Album.collection, changes)
-    return [url for _, url in wanted if url not in had]
+    return found

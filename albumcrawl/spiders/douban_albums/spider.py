@@ -82,8 +82,8 @@ class DoubanAlbums(FrontierSpider):
             for links in self._onward_from({"_id": {"$in": ids}}):
                 links.urls = [url for url in links.urls if addresses.album_id(url) not in aside]
                 yield links
-        for url in covers.lacking(self.records) if args.covers else ():
-            yield covers.request(url, self.parse_cover)
+        for url, failures in covers.lacking(self.records) if args.covers else ():
+            yield covers.request(url, self.parse_cover, failures)
 
     def pushed(self, line: str) -> Iterator[Links]:
         if not (start := starts.page_for(line)):
@@ -163,7 +163,7 @@ class DoubanAlbums(FrontierSpider):
 
     def already_have(self, addresses: Sequence[str]) -> Collection[str]:
         pictures = filter(covers.is_a_cover, addresses) if self.args.covers else ()
-        return {*self._stored_albums(addresses), *covers.paths(self.records, pictures)}
+        return {*self._stored_albums(addresses), *covers.fetched(self.records, pictures)}
 
     def relate(self, stored: Mapping[str, Sequence[Document]]) -> None:
         lists.catch_up(self.records, stored)

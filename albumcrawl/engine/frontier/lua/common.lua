@@ -121,7 +121,7 @@ local function book(lane, pace, at, chance)
   -- Count from when the turn was due, or a worker's small delays would add up.
   lane.next = math.max(next_turn(lane, pace), at - math.min(gap / 4, 50)) + gap
   lane.next = math.max(lane.next, at + pace.delay * (1.1 + swing / 10))
-  lane.last, lane.steered = at, pace.steered
+  lane.last, lane.steered = now, pace.steered
 end
 
 -- Whether Redis has lost some of what this worker told it: wiped, or restarted from an older copy.
