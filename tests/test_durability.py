@@ -16,8 +16,9 @@ from albumcrawl.engine.pages.holdings import Outbox
 from albumcrawl.engine.process.policy import Policy
 from albumcrawl.engine.run.exchange import Exchange
 from albumcrawl.engine.storage import records
+from albumcrawl.engine.storage.ledger import Outcome
 from albumcrawl.errors import Fatal
-from albumcrawl.spider import FrontierSpider
+from albumcrawl.spider import FrontierSpider, Rerun
 
 LINK = Page("https://a.test/its-link")
 
@@ -70,3 +71,19 @@ def test_mongodb_is_asked_to_journal_each_item_before_it_answers(project, exchan
     records.save(exchange.crawl.store, [records.Write("things", 1, {}, now)], now)
     insert = project.db["system.profile"].find_one({"command.insert": "things"})
     assert insert["command"]["writeConcern"]["j"] is True
+
+
+@pytest.mark.parametrize("is_finished", [False, True])
+def test_a_page_whose_worker_died_just_after_its_row_outlasts_a_wipe(
+    project, exchange, is_finished
+):
+    crawl, page = exchange.crawl, Page("https://a.test/file", meta={"once": True})
+    crawl.queue([page])
+    crawl.ledger.write(
+        rows := [crawl.ledger.row(page, Outcome(status=200, items=1), datetime.now(UTC))]
+    )
+    if is_finished:
+        crawl.once.settle(rows)
+    project.redis.flushall()
+    crawl.begin_pass(Rerun.ALWAYS, blank=True, stored_links=None)
+    assert [each.url for each in crawl.frontier.pending_pages()] == [page.url] * (not is_finished)

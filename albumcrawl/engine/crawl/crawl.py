@@ -105,7 +105,7 @@ class Crawl:
         goes_on = rerun is Rerun.CONTINUE and self.ledger.first()
         return bool(goes_on or overview.pending or overview.leased)
 
-    def queue(self, pages: Iterable[Page]) -> int:
+    def queue(self, pages: Iterable[Page], are_owed: bool = False) -> int:
         """Queue the new ones among `pages`. Returns how many were queued.
 
         What a full queue turns away waits in the ledger, unless it holds a secret: that cannot
@@ -113,7 +113,7 @@ class Crawl:
         """
         count = 0
         for chunk in chunks(pages, CHUNK):
-            queued, overflow = self.frontier.add(self.once.wanted(chunk))
+            queued, overflow = self.frontier.add(self.once.wanted(chunk, are_owed))
             secret = [page for page in overflow if not page.for_storage()]
             self.ledger.set_aside([page for page in overflow if page.for_storage()])
             count += queued + self.frontier.add(secret, is_capped=False)[0]
@@ -163,7 +163,7 @@ class Crawl:
         if blank:
             queued = itertools.chain(self.frontier.leased_pages(), self.frontier.pending_pages())
             self.frontier.mark_seen(page.seen_digest for page in queued)
-        self.queue(self.once.owed())
+        self.queue(self.once.owed(), are_owed=True)
         if rerun is not Rerun.CONTINUE:
             return
         if blank and self.ledger.first():

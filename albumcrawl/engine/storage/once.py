@@ -21,15 +21,21 @@ class Once:
     def __init__(self, ledger: Ledger) -> None:
         self.ledger, self.store = ledger, ledger.store
 
-    def wanted(self, pages: Sequence[Page]) -> list[Page]:
-        """`pages` less the `once` ones that need no fetch. The others are now owed."""
+    def wanted(self, pages: Sequence[Page], are_owed: bool = False) -> list[Page]:
+        """`pages` less the `once` ones that need no fetch. The others are now owed.
+
+        If they `are_owed` already, their own rows do not count: a worker may have died after it
+        wrote one, and before the spider had related the page's records.
+        """
         if not (names := {identity(page.url) for page in pages if page.meta.get("once")}):
             return list(pages)
         rows, wanted = self._rows(names), []
+        own = set(map(self.ledger.key, pages)) if are_owed else ()
+        trusted = {name: [r for r in found if r["_id"] not in own] for name, found in rows.items()}
         for page in pages:
             if not page.meta.get("once") or page.force:
                 wanted.append(page)
-            elif not self._is_settled(page, rows):
+            elif not self._is_settled(page, trusted):
                 ours = filter(self._is_ours, _counting(page, rows[identity(page.url)]))
                 passes = max((row.get("passes", 0) for row in ours), default=0)
                 wanted.append(replace(page, passes=passes))
