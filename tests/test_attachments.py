@@ -95,6 +95,8 @@ def test_a_bad_file_costs_only_its_own_text(project, web, tmp_path):
         assert len(kept) == 7
     assert set(tmp_path.rglob("*.pdf")) <= {store / path for path in kept}
     assert project.count("pages", url=f"{HOME}/f/scan.pdf", state="done") == 1
+    asked = [len(web.fetched(file["url"])) for file in article["attachments"] if "path" in file]
+    assert min(asked) == 1  # for all three articles; some are fetched again as controls
     (tmp_path / "taken").touch()
     run = project.crawl("site", start=HOME, files=True, FILES_STORE=tmp_path / "taken", status=2)
     assert run.text.startswith("FILES_STORE")

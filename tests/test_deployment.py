@@ -139,3 +139,4 @@ def test_every_part_of_the_benchmark_runs(third):
     printed = run(sys.executable, "-m", "benchmarks", "--quick", *parts, cwd=ROOT)
     assert all("|" in table for table in printed.split("## ")[1:])
     assert printed.count("## ") == len(parts)
+    assert "speed" not in parts or "Against stock" in printed

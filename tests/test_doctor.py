@@ -43,7 +43,8 @@ def test_a_block_and_a_dead_host_get_their_verdicts_and_no_more_requests(project
     found = verdicts(project.run("doctor", status=1, **NO_DATABASE))
     assert found["douban_albums, album"].startswith("blocked")
     assert found["keyword_search, ly_hot"].startswith("unreachable")
-    assert len(web.fetched("music.douban")) == 1
+    asked = sorted(hit.host for hit in web.fetched("douban"))
+    assert asked == ["music.douban.com", "search.douban.com", "www.douban.com"]
 
 
 def test_a_changed_layout_is_saved_as_a_case_that_names_nobody(project, web, douban, tmp_path):

@@ -8,10 +8,11 @@ from albumcrawl.parsers import sniff
 _OFFICE_MARKUP = re.compile(rb"(?i)schemas[-.]microsoft[-.]com[:/]office|^MIME-Version|^\{\\rtf")
 _OFFICE_TYPE = re.compile(r"(?i)excel|msword|officedocument")
 _CONTAINERS = (b"PK", b"Rar!", b"\xd0\xcf")
-#: How each kind starts, and enough more for the smallest picture there is.
 _PICTURE = re.compile(
-    rb"(?s)(?:(?P<jpg>\xff\xd8\xff)|(?P<png>\x89PNG)|(?P<gif>GIF8)|(?P<webp>RIFF....WEBP)).{14}"
+    rb"(?s)(?P<jpg>\xff\xd8\xff)|(?P<png>\x89PNG)|(?P<gif>GIF8)|(?P<webp>RIFF....WEBP)"
 )
+#: No picture has fewer bytes after those that tell its kind.
+_LEAST_PICTURE_BYTES = 14
 _DOCUMENTS = ("pdf", "doc", "docx", "xls", "xlsx")
 _PLAIN_TEXT = ("txt", "csv")
 #: How a kind of file starts, and the name of a part that it holds.
@@ -32,7 +33,8 @@ def is_a_pdf(body: bytes) -> bool:
 
 def picture(body: bytes) -> str | None:
     """The extension for a picture. None for anything else, whatever type it was sent as."""
-    return match.lastgroup if (match := _PICTURE.match(body)) else None
+    match = _PICTURE.match(body)
+    return match.lastgroup if match and len(body) - match.end() >= _LEAST_PICTURE_BYTES else None
 
 
 def is_a_download(head: bytes, is_offered: bool) -> bool:
@@ -48,7 +50,7 @@ def _is_office_markup(body: bytes, content_type: str) -> bool:
 
 def is_a_file(body: bytes, content_type: str, extension: str | None) -> bool:
     """False if it is empty, or is a web page, a message or a picture in a document's place."""
-    if picture(body):  # such as one that forbids links from other sites
+    if _PICTURE.match(body):  # such as one that forbids links from other sites
         return extension not in _DOCUMENTS
     if sniff.kind(body) == "binary" or is_a_pdf(body):
         return True

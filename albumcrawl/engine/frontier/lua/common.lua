@@ -105,9 +105,9 @@ local function next_turn(lane, pace)
   return lane.last + math.max(pace.gap * lane.slow, pace.delay * 1.1)
 end
 
--- Makes all hosts due, so that their lanes decide again.
-local function wake_hosts()
-  for _, host in ipairs(call('ZRANGEBYSCORE', due, now + 1, '+inf')) do
+-- Makes `most` hosts due, or all for -1, so that their lanes decide again.
+local function wake_hosts(most)
+  for _, host in ipairs(call('ZRANGEBYSCORE', due, now + 1, '+inf', 'LIMIT', 0, most)) do
     call('ZADD', due, now, host)
   end
 end

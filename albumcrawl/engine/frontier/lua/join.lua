@@ -22,7 +22,7 @@ if fresh then
   call('UNLINK', prefix .. 'dead', prefix .. 'ranks')
   if not repeating then call('UNLINK', prefix .. 'robots', prefix .. 'delays') end
   call('DEL', lane_key('*', args.machine))
-  wake_hosts()  -- the settings may be others now
+  wake_hosts(1000)  -- the settings may be others now
 end
 
 local is_over = repeating or call('HEXISTS', state, 'closed') == 1

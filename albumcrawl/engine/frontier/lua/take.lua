@@ -159,7 +159,7 @@ local function serve(host, most)
   return next_due
 end
 
-if args.has_new_pace then wake_hosts() end
+if args.has_new_pace then wake_hosts(-1) end
 for _, value in ipairs(call('ZRANGEBYSCORE', later, '-inf', now, 'LIMIT', 0, 200)) do
   local page = cjson.decode(value)
   call('ZREM', later, value)
