@@ -180,6 +180,12 @@ class CrawlingCommand(Command):
         if self.settings["LOG_FILE"]:
             logging.getLogger("scrapy").error("%s", message)  # scrapyd keeps only the log
 
+    def obey_host_rate(self, crawler: Crawler) -> None:
+        """Give a crawler that has no frontier the delay for HOST_RATE, if that was given."""
+        if "HOST_RATE" in self.config.model_fields_set:
+            rate = self.config.HOST_RATE
+            crawler.settings.set("DOWNLOAD_DELAY", rate and 1 / rate, "spider")
+
     def add_crawl(self, crawler: Crawler, *args: Any, **arguments: Any) -> None:
         assert self.crawler_process
         # Scrapy filters in its handler, after it has built two debug records for every page.

@@ -102,11 +102,9 @@ class Doctor(FrontierSpider):
             return Finding(UNREACHABLE, status)
         try:
             rows = check.read(response) if response.status == 200 else ()
-        except (Gone, NoItem) as error:
-            if check.is_a_sample:
+        except PageEnd as error:
+            if check.is_a_sample and isinstance(error, Gone | NoItem):
                 return Finding(LEFT_OUT, str(error))
-            rows = ()
-        except PageEnd:
             rows = ()
         if check.is_a_sample and response.status == 404:
             return Finding(LEFT_OUT, status)

@@ -15,7 +15,7 @@ from albumcrawl.engine.pages.visit import Trip, fetch_aside
 from albumcrawl.errors import PageEnd, Skipped
 from albumcrawl.parsers import feeds, links, lists
 from albumcrawl.spider import FrontierSpider
-from albumcrawl.spiders.common.addresses import authorization
+from albumcrawl.spiders.common.addresses import authorization, is_the_logins_site
 from albumcrawl.spiders.common.news import page_of
 from albumcrawl.spiders.watch.sources import Found
 from albumcrawl.utils import responses, urls
@@ -102,10 +102,6 @@ class Probe(FrontierSpider):
         if response.status != 200:
             raise PageEnd(f"HTTP {response.status}")
         return response
-
-
-def is_the_logins_site(url: str, typed: str) -> bool:
-    return urls.origin(url) == urls.origin(urls.without_login(typed))
 
 
 def _cause(error: Exception) -> str:

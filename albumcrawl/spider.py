@@ -40,6 +40,11 @@ Document = dict[str, Any]
 sources_reviewed = object()
 
 
+def worst_first(sources: Iterable[Document]) -> list[Document]:
+    """Sources' health, as `status` shows it: silent ones first, then failing ones."""
+    return sorted(sources, key=lambda s: (not s["is_silent"], not s["is_failing"], s["source"]))
+
+
 class Records(Protocol):
     """What is stored in MongoDB. The calls block: keep them out of callbacks."""
 

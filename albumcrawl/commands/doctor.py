@@ -23,12 +23,11 @@ class Command(command.CrawlingCommand):
         self.expect(args, 0, 1)
         if args and args[0] not in SPIDERS:
             raise BadInput(f"The doctor knows the sites of {', '.join(SPIDERS)}, not {args[0]!r}.")
-        rate = self.config.HOST_RATE if "HOST_RATE" in self.config.model_fields_set else None
-        delay = DELAY_SECONDS if rate is None else rate and 1 / rate
         logging.getLogger("scrapy.downloadermiddlewares.robotstxt").disabled = True  # a verdict
         assert self.crawler_process
         crawler = self.crawler_process.create_crawler(doctor.Doctor)
-        crawler.settings.set("DOWNLOAD_DELAY", delay, "spider")
+        crawler.settings.set("DOWNLOAD_DELAY", DELAY_SECONDS, "spider")
+        self.obey_host_rate(crawler)
         checkups = {
             name: import_module(f"albumcrawl.spiders.{name}.checkup").run
             for name in args or SPIDERS

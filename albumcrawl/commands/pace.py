@@ -20,7 +20,7 @@ class Command(command.Command):
     def execute(self, args: list[str], opts: argparse.Namespace) -> None:
         from albumcrawl.engine.storage import orders
 
-        if len(args) != 2:
+        if len(args) != 2:  # `expect` would take a negative rate for an option
             self.expect(args, 2, 2)
         host, rate = _host(args[0]), _rate(args[1])
         had = orders.read(self.store).rates

@@ -11,7 +11,7 @@ from albumcrawl.errors import BadInput, Fatal
 from albumcrawl.parsers.times import CHINA
 from albumcrawl.redact import without_secrets
 from albumcrawl.spider import Document
-from albumcrawl.spiders.common.addresses import authorization, feed_url, shown
+from albumcrawl.spiders.common.addresses import authorization, feed_url, is_the_logins_site, shown
 from albumcrawl.spiders.watch import imports, logins, sources
 from albumcrawl.spiders.watch.imports import Line
 from albumcrawl.spiders.watch.sources import Found, Options
@@ -91,9 +91,7 @@ class Command(command.CrawlingCommand):
         for name in ("robotstxt", "retry"):  # we tell of each address ourselves
             logging.getLogger(f"scrapy.downloadermiddlewares.{name}").disabled = True
         crawler = self.crawler_process.create_crawler(Probe)
-        if "HOST_RATE" in self.config.model_fields_set:
-            rate = self.config.HOST_RATE
-            crawler.settings.set("DOWNLOAD_DELAY", rate and 1 / rate, "spider")
+        self.obey_host_rate(crawler)
         self._failure: Fatal | None = None
         self.add_crawl(crawler, list(self._wanted), self._heard, self._proxies())
         self.run_crawls()
@@ -127,8 +125,6 @@ class Command(command.CrawlingCommand):
                 self._failure = error
 
     def _store(self, typed: str, found: Found, options: Options) -> None:
-        from albumcrawl.probe import is_the_logins_site
-
         notes = [CUT_OFF] * found.is_cut_off
         if (login := authorization(typed)) and is_the_logins_site(found.url, typed):
             notes.append(f"Its login is kept only in {logins.save(self.config, found.url, login)}.")

@@ -6,9 +6,10 @@ from typing import IO
 from xml.etree.ElementTree import Element, ElementTree, SubElement
 
 from albumcrawl.digest import as_html
-from albumcrawl.digest.layout import Digest, line
+from albumcrawl.digest.layout import Digest
 from albumcrawl.digest.stories import Story
 from albumcrawl.utils.urls import quoted
+from albumcrawl.utils.wording import line
 
 
 def write(digest: Digest, file: IO[bytes]) -> None:

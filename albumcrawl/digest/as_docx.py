@@ -13,9 +13,10 @@ from docx.oxml.parser import OxmlElement
 from docx.shared import Cm, Pt, RGBColor
 from docx.text.paragraph import Paragraph
 
-from albumcrawl.digest.layout import Digest, line, pieces
+from albumcrawl.digest.layout import Digest, pieces
 from albumcrawl.digest.stories import Link, Story
 from albumcrawl.utils.urls import quoted
+from albumcrawl.utils.wording import line
 
 FONT = "Microsoft YaHei"
 INK, SOFT, LINK, ALARM = map(RGBColor.from_string, ("1F2933", "5B6875", "1D6B5B", "B42318"))

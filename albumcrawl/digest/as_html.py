@@ -5,9 +5,10 @@ from html import escape
 from importlib import resources
 from typing import IO
 
-from albumcrawl.digest.layout import Digest, line, pieces
+from albumcrawl.digest.layout import Digest, pieces
 from albumcrawl.digest.stories import Link, Story
 from albumcrawl.utils.urls import quoted
+from albumcrawl.utils.wording import line
 
 
 def write(digest: Digest, file: IO[bytes]) -> None:

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import IO
 
-from albumcrawl.digest.layout import Digest, line
+from albumcrawl.digest.layout import Digest
 from albumcrawl.digest.stories import Link, Story
 from albumcrawl.utils.urls import quoted
+from albumcrawl.utils.wording import line
 
 _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;", "@": "&#64;"}
 #: What is markup anywhere in a line, and what is at its start.

@@ -10,8 +10,6 @@ from typing import NamedTuple
 from albumcrawl.digest.stories import Choice, Section, Story, sections
 from albumcrawl.utils import wording
 
-_NO_TEXT = re.compile(r"[\s\0-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufffe\uffff]+")
-
 
 class Words(NamedTuple):
     language: str
@@ -88,14 +86,9 @@ class Digest:
         return [f"{word} {at.astimezone():%Y-%m-%d}" for word, at in changes if at]
 
 
-def line(text: str) -> str:
-    """A page's words on one line, with nothing in them that XML or a reader would choke on."""
-    return _NO_TEXT.sub(" ", text)
-
-
 def pieces(text: str, story: Story) -> Iterator[tuple[str, bool]]:
     """The text in pieces, each with whether it is a word of one of the story's topics."""
-    text, done = line(text), 0
+    text, done = wording.line(text), 0
     spans = sorted(found.span() for query in story.queries for found in query.marks.finditer(text))
     for start, end in spans:
         if start >= done:

@@ -85,6 +85,10 @@ class Table(Exporter):
     def write(self, columns: list[str], rows: Iterator[dict[str, Any]]) -> None: ...
 
 
+def is_a_number(value: object) -> bool:
+    return isinstance(value, int | float) and math.isfinite(value)
+
+
 def _cell(value: Any) -> Any:
     """A number, a string or None; or for an instant, a list that holds its ISO form."""
     if isinstance(value, datetime):
@@ -95,7 +99,7 @@ def _cell(value: Any) -> Any:
         return to_json(value)
     if isinstance(value, int) and abs(value) >= 10**15:  # spreadsheets keep 15 digits
         return str(value)
-    if value is None or (isinstance(value, int | float) and math.isfinite(value)):
+    if value is None or is_a_number(value):
         return value
     return str(value)
 
@@ -178,6 +182,10 @@ def _write_text(sheet: Any, line: int, column: int, text: str) -> None:
     sheet.write_string(line, column, f"{text} " if re.match("<r>.*</r>$", text, re.S) else text)
 
 
+def _one_line(text: str) -> str:
+    return " ".join(NOT_XML.sub("", text).split())
+
+
 class _OnePerUrl(Exporter):
     """A feed may be found under both http and https, and a story on several lists."""
 
@@ -187,7 +195,7 @@ class _OnePerUrl(Exporter):
     def export_item(self, item: Any) -> None:
         fields = fields_of(item)
         if isinstance(url := fields.get("url"), str):
-            title = " ".join(NOT_XML.sub("", str(fields.get("title") or "")).split())
+            title = _one_line(str(fields.get("title") or ""))
             entry = {"url": url, "title": title, "is_feed": "domain" in fields}
             known = self.entries.setdefault(identity(url), entry)
             known["url"] = max(known["url"], url)
@@ -204,7 +212,7 @@ class Text(_OnePerUrl):
             super().export_item(item)
             return
         cells = (text_of(value) for value in self.values(item).values())
-        line = "\t".join(" ".join(NOT_XML.sub("", cell).split()) for cell in cells)
+        line = "\t".join(map(_one_line, cells))
         self.file.write(f"{line}\n".encode())
 
     def finish_exporting(self) -> None:

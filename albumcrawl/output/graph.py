@@ -1,7 +1,6 @@
 """The albums, and the recommendations between them, as GEXF for Gephi and networkx."""
 
 import json
-import math
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
@@ -9,7 +8,7 @@ from typing import Any
 from xml.sax.saxutils import quoteattr
 
 from albumcrawl.items import fields_of, is_empty
-from albumcrawl.output.exporters import NOT_XML, Exporter, text_of
+from albumcrawl.output.exporters import NOT_XML, Exporter, is_a_number, text_of
 
 FIELDS = ("title", "performers", "genres", "rating", "rating_count", "release_year", "url")
 #: What a node needs besides the fields that it shows.
@@ -58,7 +57,7 @@ class Gexf(Exporter):
 
     def _attributes(self, album: dict[str, Any]) -> Iterator[str]:
         for number, (name, value) in enumerate(self.values(album).items()):
-            if is_empty(value) or (name in _TYPES and not _is_a_number(value)):
+            if is_empty(value) or (name in _TYPES and not is_a_number(value)):
                 continue
             shown = int(value) if _TYPES.get(name) == "integer" else text_of(value)
             yield f'<attvalue for="{number}" value={_quoted(shown)}/>'
@@ -74,10 +73,6 @@ class Gexf(Exporter):
                 ends = f"source={_quoted(source)} target={_quoted(target)}"
                 self.file.write(f'<edge id="{number}" {ends}/>\n'.encode())
         self.file.write(b"</edges>\n</graph>\n</gexf>\n")
-
-
-def _is_a_number(value: object) -> bool:
-    return isinstance(value, int | float) and math.isfinite(value)
 
 
 def _quoted(value: object) -> str:

@@ -4,10 +4,17 @@ import re
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 
+_NO_TEXT = re.compile(r"[\s\0-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufffe\uffff]+")
+
 
 def printable(text: str) -> str:
     """The text with its control characters spelt out, so that no terminal obeys them."""
     return re.sub(r"[\0-\x08\x0b-\x1f\x7f-\x9f]", lambda found: f"\\x{ord(found[0]):02x}", text)
+
+
+def line(text: str) -> str:
+    """A page's words on one line, with nothing in them that XML or a reader would choke on."""
+    return _NO_TEXT.sub(" ", text)
 
 
 def duration(seconds: float) -> str:

@@ -41,17 +41,14 @@ class Pacer:
 
     async def _wait_as_booked(self, seconds: float) -> bool:
         """Returns False, and early, if the turn is void: by an abort, a pause or a new pace."""
-        steering, due = self._steering, time.monotonic() + seconds
-        gaps = steering.gaps
-        while steering.gaps is gaps and not (steering.is_paused or self._lifetime.is_aborted):
+        steering, gaps = self._steering, self._steering.gaps
+        return await self.sleep(seconds, lambda: steering.is_paused or steering.gaps is not gaps)
+
+    async def sleep(self, seconds: float, is_void: Callable[[], bool] = lambda: False) -> bool:
+        """Returns False, and early, if the run is aborted or the wait `is_void`."""
+        due = time.monotonic() + seconds
+        while not (self._lifetime.is_aborted or is_void()):
             if (left := due - time.monotonic()) <= 0:
                 return True
             await asyncio.sleep(min(left, LOOK_SECONDS))
         return False
-
-    async def sleep(self, seconds: float) -> bool:
-        """Returns False, and early, if the run is aborted."""
-        due = time.monotonic() + seconds
-        while (left := due - time.monotonic()) > 0 and not self._lifetime.is_aborted:
-            await asyncio.sleep(min(left, LOOK_SECONDS))
-        return not self._lifetime.is_aborted

@@ -133,7 +133,8 @@ class Loop:
             if is_starting:
                 messages.joined(joined)
             await self.crawler.signals.send_catch_log_async(signals.run_began)
-        await self.lifetime.retry_until_store_is_back(self.steering.look)
+        if is_starting:  # from here on, `follow` keeps it up to date
+            await self.lifetime.retry_until_store_is_back(self.steering.look)
         await self.seeds.read()
 
     def _has_reached_its_limit(self, batch: Batch) -> bool:

@@ -30,8 +30,7 @@ class Once:
         if not (names := {identity(page.url) for page in pages if page.meta.get("once")}):
             return list(pages)
         rows, wanted = self._rows(names), []
-        own = set(map(self.ledger.key, pages)) if are_owed else ()
-        trusted = {name: [r for r in found if r["_id"] not in own] for name, found in rows.items()}
+        trusted = _without(rows, set(map(self.ledger.key, pages))) if are_owed else rows
         for page in pages:
             if not page.meta.get("once") or page.force:
                 wanted.append(page)
@@ -105,6 +104,10 @@ class Once:
         """Note that these rows were written, so that their pages are no longer owed."""
         if keys := [row["_id"] for row in rows if "once" in row]:
             self.store.delete("owed", {"_id": {"$in": keys}})
+
+
+def _without(rows: dict[str, list[Document]], keys: set[str]) -> dict[str, list[Document]]:
+    return {name: [row for row in found if row["_id"] not in keys] for name, found in rows.items()}
 
 
 def _counting(page: Page, rows: list[Document]) -> list[Document]:

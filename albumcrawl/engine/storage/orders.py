@@ -11,9 +11,9 @@ PAUSE, PACE = "pause", "pace"
 
 class Orders(NamedTuple):
     #: Since when each of these spiders is paused.
-    paused: Mapping[str, datetime] = {}
+    paused: Mapping[str, datetime]
     #: Requests a second, to each of these hosts and its subdomains.
-    rates: Mapping[str, float] = {}
+    rates: Mapping[str, float]
 
 
 def read(store: Store) -> Orders:

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from albumcrawl.engine.storage.ledger import Ledger
-from albumcrawl.spider import Document, Records
+from albumcrawl.spider import Document, Records, worst_first
 
 #: A source that gave links or items is silent once it has given none in this many passes.
 SILENT_PASSES = 3
@@ -85,4 +85,4 @@ def health(records: Records, query: Document) -> list[Document]:
         }
         for source in records.find("sources", query | {"name": {"$ne": None}})
     ]
-    return sorted(sources, key=lambda s: (not s["is_silent"], not s["is_failing"], s["source"]))
+    return worst_first(sources)

@@ -39,6 +39,11 @@ def authorization(url: str) -> str | None:
     return basic_auth_header(user, password, "utf-8").decode()
 
 
+def is_the_logins_site(url: str, given_for: str) -> bool:
+    """Whether a login may go to `url`: only if it is at the origin that it was given for."""
+    return urls.origin(url) == urls.origin(urls.without_login(given_for))
+
+
 def shown(typed: str) -> str:
     """What may be said of something that was meant for an address, and may hold a password."""
     return repr(without_secrets(typed.rpartition("@")[2])[:80])

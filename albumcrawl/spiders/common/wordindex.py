@@ -12,13 +12,14 @@ import secrets
 from array import array
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import reduce
 from itertools import pairwise
 from operator import or_
 from zlib import crc32
 
 from albumcrawl.spider import Document, Records
+from albumcrawl.spiders.common.entries import AHEAD
 from albumcrawl.utils import grams
 from albumcrawl.utils.batches import chunks
 from albumcrawl.utils.words import Word, squeeze
@@ -45,7 +46,7 @@ def moment(article: Document) -> int:
     A date that was still in the future then counts for none.
     """
     at, seen = article.get("published"), article.get("first_seen")
-    if not isinstance(at, datetime) or (seen and at - seen > timedelta(days=1)):
+    if not isinstance(at, datetime) or (seen and at - seen > AHEAD):
         at = seen
     return int(at.timestamp()) if isinstance(at, datetime) else 0
 

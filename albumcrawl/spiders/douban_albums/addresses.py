@@ -1,6 +1,7 @@
 """Douban's addresses: the ones that we ask for, and the many forms in which people have them."""
 
 import re
+from collections.abc import Iterable
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
 from albumcrawl.utils import urls
@@ -29,6 +30,11 @@ def album_url(douban_id: str) -> str:
 def album_id(url: str | None) -> str | None:
     match = _SUBJECT.match(url or "")
     return match[1] if match else None
+
+
+def album_ids(links: Iterable[str | None]) -> list[str]:
+    """The albums that these links lead to, each once."""
+    return list(dict.fromkeys(filter(None, map(album_id, links))))
 
 
 def search_url(words: str, start: int = 0) -> str:

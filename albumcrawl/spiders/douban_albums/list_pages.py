@@ -1,7 +1,6 @@
 """Reads one page of a list of albums: a tag, a chart, a 豆列, a collection or a search."""
 
 import re
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -39,11 +38,7 @@ def album_list(html: str, url: str) -> AlbumList:
         rows = _doulist(page, url) if "/doulist/" in url else _albums(page, url, name)
         link = attribute_of(page, refusals.NEXT_PAGE, "href")
         next_url = link and urls.absolute(link, url)
-    return AlbumList(name, _ids(rows), next_url, rows)
-
-
-def _ids(rows: Iterable[str]) -> list[str]:
-    return list(dict.fromkeys(filter(None, map(addresses.album_id, rows))))
+    return AlbumList(name, addresses.album_ids(rows), next_url, rows)
 
 
 def _albums(page: LexborHTMLParser, url: str, name: str) -> list[str]:

@@ -11,7 +11,7 @@ from w3lib.encoding import html_to_unicode
 
 from albumcrawl.parsers.text import attribute_of, clean, document, text_of, texts_of
 from albumcrawl.spiders.douban_albums import release_dates, tracks
-from albumcrawl.spiders.douban_albums.addresses import album_id, album_url
+from albumcrawl.spiders.douban_albums.addresses import album_id, album_ids, album_url
 from albumcrawl.spiders.douban_albums.items import Album
 from albumcrawl.spiders.douban_albums.refusals import error_for
 
@@ -175,4 +175,4 @@ def _cover(page: LexborHTMLParser) -> str | None:
 
 def linked_ids(node: LexborNode | None, selector: str) -> list[str]:
     links = node.css(selector) if node else []
-    return list(dict.fromkeys(filter(None, (album_id(a.attrs.get("href")) for a in links))))
+    return album_ids(link.attrs.get("href") for link in links)

@@ -2,6 +2,8 @@ import asyncio
 import logging
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
+from pathlib import Path
 from typing import Any, Self
 
 from scrapy import Request
@@ -52,10 +54,15 @@ class DoubanAlbums(FrontierSpider):
         spider = super().from_crawler(crawler, *args, **arguments)
         spider.max_records = spider.args.total
         if spider.args.covers:
-            files.folder(spider.config)  # so that a mistake in it is told at once
+            spider._store = files.folder(spider.config)  # a mistake in it is told at once
             spider.file_domains = (covers.DOMAIN,)
             covers.keep_out_of_feeds(crawler.settings)
         return spider
+
+    @cached_property
+    def _store(self) -> Path:
+        """A run with no `covers` needs it too, for those that another has left pending."""
+        return files.folder(self.config)
 
     @property
     def rerun(self) -> Rerun:  # type: ignore[override]
@@ -116,8 +123,8 @@ class DoubanAlbums(FrontierSpider):
     async def parse_cover(self, response: Response) -> list[files.File]:
         if not (extension := kinds.picture(response.body)):
             raise NoItem("a message in the picture's place")
-        store, url = files.folder(self.config), response.meta["label"]
-        return [await asyncio.to_thread(files.save, store, url, response.body, extension)]
+        url = response.meta["label"]
+        return [await asyncio.to_thread(files.save, self._store, url, response.body, extension)]
 
     async def parse_list(
         self, response: Response, before: int = 0, previous: str = ""
@@ -180,13 +187,13 @@ class DoubanAlbums(FrontierSpider):
                 self.records.count("albums", {field: {"$type": "string"}})
                 for field in ("cover_path", "cover_url")
             )
-            yield f"Covers: {had:,} of {all_of:,} are in {files.folder(self.config)}."
+            yield f"Covers: {had:,} of {all_of:,} are in {self._store}."
 
     def _stored_albums(self, links: Sequence[str]) -> set[str]:
         """The stored albums that are not due. The walk's own are in its seen set anyway."""
         if self.args.follow and not self._stored_aside():
             return set()
-        ids = set(filter(None, map(addresses.album_id, links)))
+        ids = set(addresses.album_ids(links))
         if self.args.follow:
             ids &= self._stored_aside()
         query: Document = {"_id": {"$in": list(ids)}}

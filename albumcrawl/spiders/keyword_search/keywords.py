@@ -46,10 +46,8 @@ def read(value: str) -> list[Query]:
         lines = [line for _, line in userfiles.read_lines(path)]
         if not any("\t" in line for line in lines):
             words = [word for line in lines for word in split_commas(line)]
-            return _checked(
-                (Query((word,)) for word in words[len(_columns(words[:1])) :]) if words else (),
-                path,
-            )
+            has_header = bool(_columns(words[:1]))
+            return _checked((Query((word,)) for word in words[has_header:]), path)
     # Of a workbook's sheets, one with a header that we know goes before any other.
     rows = userfiles.read_table(path, lambda cell: _columns([cell])) or userfiles.read_table(path)
     return _checked(_from_table(rows, str(path)), path)

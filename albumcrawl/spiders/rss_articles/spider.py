@@ -7,7 +7,7 @@ from albumcrawl.errors import BadInput, NoItem, Skipped
 from albumcrawl.items import identity
 from albumcrawl.parsers.articles.items import Article
 from albumcrawl.spider import Rerun
-from albumcrawl.spiders.common.addresses import authorization, feed_url, shown
+from albumcrawl.spiders.common.addresses import authorization, feed_url, is_the_logins_site, shown
 from albumcrawl.spiders.common.entries import Entry
 from albumcrawl.spiders.common.feeds import FeedSpider
 from albumcrawl.spiders.rss_articles import subscriptions
@@ -74,8 +74,7 @@ class RssArticles(FeedSpider):
     def _feed(
         self, url: str, aliases: Sequence[str], login: str | bytes | None, given_for: str
     ) -> Request:
-        """A login goes only to the site that it was given for."""
-        is_its_site = urls.origin(url) == urls.origin(given_for)
+        is_its_site = is_the_logins_site(url, given_for)
         return Request(
             url,
             self.parse_feed,

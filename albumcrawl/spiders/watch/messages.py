@@ -1,6 +1,5 @@
 """Puts stories into a message, as plain text that fits its service."""
 
-import re
 from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
@@ -18,7 +17,6 @@ KEYWORD = "albumcrawl"
 MAX_HEADING, MAX_TITLE, MAX_NAME = 50, 150, 80
 #: Chat services read tags, links and mentions even in plain text, but not their full-width forms.
 _HARMLESS = str.maketrans("<>@[]", "＜＞＠［］")
-_BLANK = re.compile(r"[\s\0-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
 
 
 class Story(NamedTuple):
@@ -98,5 +96,5 @@ def _shortened(story: Story, limits: notify.Limits, title: str) -> str:
 
 
 def _as_text(words: str, most: int) -> str:
-    line = _BLANK.sub(" ", words).strip().translate(_HARMLESS)
+    line = wording.line(words).strip().translate(_HARMLESS)
     return line if len(line) <= most else f"{line[: most - 1]}…"

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from albumcrawl.items import identity
 from albumcrawl.redact import without_secrets
-from albumcrawl.spider import Document, Records
+from albumcrawl.spider import Document, Records, worst_first
 from albumcrawl.spiders.common.columns import Column, record_key
 from albumcrawl.spiders.common.entries import Entry
 
@@ -149,7 +149,7 @@ def health(records: Records) -> list[Document]:
         }
         for source in sources
     ]
-    return sorted(shown, key=lambda s: (not s["is_silent"], not s["is_failing"], s["source"]))
+    return worst_first(shown)
 
 
 def _newest_entries(records: Records) -> dict[str, datetime]:
