@@ -151,7 +151,7 @@ def test_every_mongo_shell_recipe_finds_something(project, web, tmp_path):
     news.netease(web)
     news.Baidu(web)
     blogs.wordpress(web, "blog.example.cn")
-    news.ly_hot(web)
+    news.ly(web)
     for run in [
         project.start_crawl("douban_albums"),
         project.start_crawl("netease_news"),

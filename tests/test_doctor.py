@@ -13,10 +13,7 @@ def douban(web):
     news.netease(web)
     news.Baidu(web)
     news.peoples_daily(web)
-    news.ly_hot(web)
-    web.sites["gny.ly.com"] = lambda hit: news.Reply(
-        '<div id="line-lsit"><a href="/line/1">三亚</a>'
-    )
+    news.ly(web)
     return Douban(web, 30)
 
 

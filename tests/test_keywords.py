@@ -94,6 +94,16 @@ def test_a_table_of_names_gives_the_names_also_as_a_workbook(read, text, tmp_pat
     assert read("k.csv", text) == keywords.read(str(tmp_path / "k.xlsx")) == names
 
 
+def test_a_sheet_with_a_known_header_goes_before_a_sheet_of_notes(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["请填写第二张表"])
+    sheet = book.create_sheet()
+    for word in ("关键词", "储能"):
+        sheet.append([word])
+    book.save(tmp_path / "k.xlsx")
+    assert keywords.read(str(tmp_path / "k.xlsx")) == [Query(("储能",))]
+
+
 @pytest.mark.parametrize(
     ("name", "text"),
     [

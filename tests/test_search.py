@@ -8,7 +8,7 @@ from tests.test_articles import expected_values, saved_pages, shared
 from tests.test_identities import everything_stored
 from tests.test_keywords import CROSSED
 from tests.web import Reply, redirect
-from tests.web.news import Baidu, ly_hot, peoples_daily, results_page
+from tests.web.news import Baidu, ly, peoples_daily, results_page
 
 
 def search(project, **arguments):
@@ -90,13 +90,13 @@ def test_baidus_real_pages_through_a_crawl(project, web):
 
 
 def test_city_pairs_from_mongodb_give_listings_that_lists_never_blank(project, web):
-    def ly(hit):
+    def tours(hit):
         if "/line/" in hit.url:
             return Reply('<h1 class="mainTitle">三亚五日游</h1><b id="PriceHolder">¥1,999起</b>')
         row = '<a href="/line/t1.html"><img></a>' if hit.url.endswith("start=1") else ""
         return Reply(f'<div id="line-lsit">{row}</div>')
 
-    web.sites["gny.ly.com"] = ly
+    web.sites["gny.ly.com"] = tours
     pair = {"startCityId": "0510", "startCityName": "无锡", "destId": 133.0, "destName": "三亚"}
     project.db.cities.insert_one(pair)
     for _ in range(2):
@@ -175,7 +175,7 @@ def test_peoples_daily_and_a_search_that_is_cut_short(project, web):
 
 
 def test_ly_hot_reads_its_jsonp(project, web):
-    ly_hot(web)
+    ly(web)
     project.crawl("keyword_search", site="ly_hot", keywords="无锡")
     listings = list(project.db.listings.find().sort("price"))
     assert [(each["title"], each["price"]) for each in listings] == [

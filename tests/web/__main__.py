@@ -27,7 +27,7 @@ def main():
         news.netease(web)
         news.Baidu(web)
         news.peoples_daily(web)
-        news.ly_hot(web)
+        news.ly(web)
         blogs.practice(web)
         government.practice(web)
         chat.practice(web)

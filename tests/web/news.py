@@ -115,8 +115,14 @@ def peoples_daily(web, count=25):
     )
 
 
-def ly_hot(web):
-    """Each query has three products. The last has no link."""
+def ly(web):
+    """Each query has three products, of which the last has no link. Each pair has one tour."""
+
+    def tours(hit):
+        if hit.path.startswith("/line/"):
+            return Reply('<h1 class="mainTitle">练习五日游</h1><b id="PriceHolder">¥1,999起</b>')
+        rows = '<div id="line-lsit"><a href="/line/t9.html">练习五日游</a></div>'
+        return hit.path.startswith("/list?") and Reply(rows)
 
     def search(hit):
         if "keyword" not in (asked := parse_qs(urlsplit(hit.url).query)):
@@ -135,7 +141,7 @@ def ly_hot(web):
         answer = json.dumps({"ReturnValue": {"Records": records}})
         return Reply(f"{asked['callback'][0]}({answer})", content_type="text/javascript")
 
-    web.sites["so.ly.com"] = search
+    web.sites |= {"so.ly.com": search, "gny.ly.com": tours}
 
 
 _ROWS = "".join(f"<tr><td>第{n}行</td><td>{n}.5</td><td>数据</td></tr>" for n in range(20_000))
