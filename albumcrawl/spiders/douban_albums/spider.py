@@ -2,7 +2,6 @@ import asyncio
 import logging
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
-from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -48,6 +47,7 @@ class DoubanAlbums(FrontierSpider):
     own_hosts = (addresses.HOST,)
     custom_settings = {"HOST_RATE": 0.25}
     _aside: set[str] | None = None
+    _store: Path | None = None
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **arguments: Any) -> Self:
@@ -58,11 +58,6 @@ class DoubanAlbums(FrontierSpider):
             spider.file_domains = (covers.DOMAIN,)
             covers.keep_out_of_feeds(crawler.settings)
         return spider
-
-    @cached_property
-    def _store(self) -> Path:
-        """A run with no `covers` needs it too, for those that another has left pending."""
-        return files.folder(self.config)
 
     @property
     def rerun(self) -> Rerun:  # type: ignore[override]
@@ -123,7 +118,8 @@ class DoubanAlbums(FrontierSpider):
     async def parse_cover(self, response: Response) -> list[files.File]:
         if not (extension := kinds.picture(response.body)):
             raise NoItem("a message in the picture's place")
-        url = response.meta["label"]
+        # A run with no `covers` gets those that another has left pending.
+        self._store, url = self._store or files.folder(self.config), response.meta["label"]
         return [await asyncio.to_thread(files.save, self._store, url, response.body, extension)]
 
     async def parse_list(
