@@ -16,19 +16,26 @@ BLOCKS = "p, div, section, article, li, tr, h1, h2, h3, h4, h5, h6, blockquote, 
 #: Browsers stop at 512. Parsing takes time by the square of the depth.
 MAX_DEPTH = 1000
 #: A page with fewer tags is parsed quickly at any depth, so it is not checked.
-FEW_TAGS = 6000
+FEW_TAGS = 10_000
 # Tags, less those that need no end tag.
 _TAG = re.compile(
-    r"<(/?)(?!(?:a|p|br|hr|li|d[dt]|t[dhr]|img|input|meta|link|option|area|source|param)[\s/>])"
-    r"((?:div|span|section|font|ul)\b|[a-z][\w:-]*+(?=[^<>]*+(?<!/)>))"  # <div/> opens a div
+    rb"<(/?)(?!(?:a|p|br|hr|li|d[dt]|t[dhr]|img|input|meta|link|option|area|source|param)[\s/>])"
+    rb"((?:div|span|section|font|ul)\b|[a-z][\w:-]*+(?=[^<>]*+(?<!/)>))"  # <div/> opens a div
 )
 
 
 def document(html: str) -> LexborHTMLParser:
     """Parse a page from any site. Raises `Skipped` if it is nested past all reason."""
-    stack: list[str] = []
-    open_now: Counter[str] = Counter()
-    for closing, name in _TAG.findall(html.lower()) if html.count("<") > FEW_TAGS else ():
+    source = html.encode(errors="ignore")
+    if source.count(b"<") > FEW_TAGS:
+        _check_depth(source)
+    return LexborHTMLParser(source)
+
+
+def _check_depth(source: bytes) -> None:
+    stack: list[bytes] = []
+    open_now: Counter[bytes] = Counter()
+    for closing, name in _TAG.findall(source.lower()):
         if not closing:
             stack.append(name)
             open_now[name] += 1
@@ -38,7 +45,6 @@ def document(html: str) -> LexborHTMLParser:
             open_now[name] -= 1
         if len(stack) > MAX_DEPTH:
             raise Skipped("nested too deeply")
-    return LexborHTMLParser(html)
 
 
 def json_in(text: str) -> Any:

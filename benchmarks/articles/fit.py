@@ -13,7 +13,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 from sklearn.feature_extraction import DictVectorizer
 
-from albumcrawl.parsers.articles import body, cues, dates, headline, reading
+from albumcrawl.parsers.articles import body, containers, cues, dates, headline, paragraphs, reading
 from albumcrawl.parsers.articles.model import Model, Models
 from albumcrawl.parsers.articles.page import Page
 from benchmarks.articles import made_up, measures
@@ -22,10 +22,12 @@ from benchmarks.articles.corpus import NOW
 #: A whole site lends this many pages, which together weigh as `SITE_WEIGHT` single ones.
 SITE_PAGES, SITE_WEIGHT = 80, 20
 MADE_UP_PAGES, MADE_UP_WEIGHT = 900, 0.2
-#: A word or a class name gets a weight only if this many sites have it.
+#: Later blocks of one kind mostly go the way of the first, and the model is not asked.
+BLOCKS_A_KIND = 8
+#: A class name gets a weight only if this many sites have it.
 MIN_SITES = 8
 #: How much harder than other features they are held near 0.
-WORD_PENALTY = 2
+NAME_PENALTY = 2
 #: The trees start from this share of the regression's score.
 TRUST = 0.7
 #: A container that would lose the whole text must score this much below the best one.
@@ -92,7 +94,7 @@ class Table:
         """The loss of these scores, and the chances that they stand for."""
         return self.weights @ (np.logaddexp(0, scores) - self.truths * scores), expit(scores)
 
-    def model(self, penalty, trees, leaves=8, **options):
+    def model(self, penalty, trees, leaves=8, trust=TRUST, **options):
         self.truths, self.weights = np.array(self.truths), np.array(self.weights)
         common = {name for name, sites in self.sites.items() if len(sites) >= MIN_SITES}
         vectorizer = DictVectorizer()
@@ -101,10 +103,10 @@ class Table:
             for row in self.rows
         )
         names = vectorizer.feature_names_
-        is_word = np.array([bool(re.match(r"\w+:\S", name)) for name in names])
-        weights = self._regress(matrix, penalty * np.where(is_word, WORD_PENALTY, 1)) * TRUST
-        # Trees would learn single words by heart.
-        general = np.flatnonzero(~is_word)
+        is_name = np.array([bool(re.match(r"\w+:\S", name)) for name in names])
+        weights = self._regress(matrix, penalty * np.where(is_name, NAME_PENALTY, 1)) * trust
+        # Trees would learn single names by heart.
+        general = np.flatnonzero(~is_name)
         boosted = self._boost(matrix[:, general], matrix @ weights, trees, leaves, options)
         named = dict(zip(names, weights.round(3).tolist(), strict=True))
         return Model(
@@ -199,12 +201,12 @@ def _fit_title(examples):
 def _fit_container(examples):
     table = Contests()
     for example in examples:
-        found = dict(body.containers(example.page, example.headline))
+        found = dict(containers.candidates(example.page, example.headline))
         fits = np.array([example.fit_of(box) for box in found])
         if max(fits, default=0) > 0.5:
             losses = fits.max() - fits
             table.add_rivals(example, list(found.values()), np.exp(-50 * losses), MARGIN * losses)
-    return table.model(6, 40)
+    return table.model(6, 20)
 
 
 def _fit_block(examples):
@@ -215,15 +217,23 @@ def _fit_block(examples):
         own = set(sites[part::3])
         chooser = _fit_container([example for example in examples if example.site not in own])
         for example in (example for example in examples if example.site in own):
-            container = body.best_container(example.page, example.headline, chooser)
+            container = containers.best(example.page, example.headline, chooser)
             if example.fit_of(container.box) < 0.2:
                 continue
-            rows = list(body.block_candidates(example.page, example.headline, container))
+            rows = list(_first_of_each_kind(example, container))
             for index, features in rows:
-                if features and (size := example.sizes[index]):
+                if size := example.sizes[index]:
                     weight = min(3, 10 * size / example.wanted + 3 / (len(rows) + 10))
                     table.add(example, features, example.right[index] > size * 0.6, weight)
-    return table.model(2, 30, leaves=12)
+    return table.model(2, 15, leaves=12)
+
+
+def _first_of_each_kind(example, container):
+    candidates, seen = paragraphs.Candidates(example.page, example.headline, container), Counter()
+    for index, kind in candidates:
+        seen[kind] += 1
+        if seen[kind] <= BLOCKS_A_KIND:
+            yield index, candidates.features(index)
 
 
 def _fit_date(examples, models):
@@ -249,7 +259,8 @@ def _fit_page(examples, models):
     for example in examples:
         if features := reading.read(example.page, example.sample.lead, NOW, models).features:
             table.add(example, features, example.sample.is_article)
-    return table.model(1, 120, leaves=8, extra_trees=True)
+    # A page is one row, so rows are few, and the regression alone is too sure of itself.
+    return table.model(1, 60, trust=0.3, extra_trees=True)
 
 
 def save(models, path):

@@ -110,6 +110,11 @@ class _Writer:
     def code(self):
         return self.own(self.some(lambda: self.pick(*_CODE) + "\n", 3, 8, 30), "pre")
 
+    def file(self):
+        name = f"{self.title()}.{self.pick('docx', 'xlsx', 'pdf')}"
+        self.lines.append(name)
+        return f'<p><a href="/files/{self.random.randrange(999)}{name[name.rindex(".") :]}">{name}</a></p>'
+
     def related(self):
         heading = self.box(self.word("related"), tag=self.pick("h3", "h4", "p", "div"))
         return self.box(heading + self.links(2, 3, 5, 8), "related", "box")
@@ -136,11 +141,14 @@ class _Writer:
         return opening + self.own(self.prose())
 
     def text(self, is_dated):
-        shape = self.pick(*["plain"] * 6, "breaks", "halves", "section", "code", "line")
+        shape = self.pick(*["plain"] * 6, "breaks", "halves", "section", "code", "line", "files")
         if shape == "line" and is_dated:
             return (
                 self.code() if self.maybe(0.4) else self.own(self.pick(self.prose(1), self.title()))
             )
+        if shape == "files":
+            parts = [self.file] * self.pick(1, 3, 5) + [self.passage] * self.pick(1, 2)
+            return "".join(part() for part in parts[:: self.pick(1, -1, -1)])
         if shape == "code":
             return self.own(self.prose(1)) + self.code() + self.own(self.prose(1))
         if shape == "breaks":

@@ -90,4 +90,5 @@ def terms(text: str) -> list[str]:
     """The distinct words, and the words inside long ones: 消防员 is found by 消防 too."""
     import rjieba
 
-    return _TERM.findall("\n".join(dict.fromkeys(rjieba.cut_for_search(text.lower()))))
+    distinct = " ".join(dict.fromkeys(text.lower().split()))  # no word has a space in it
+    return _TERM.findall("\n".join(dict.fromkeys(rjieba.cut_for_search(distinct))))

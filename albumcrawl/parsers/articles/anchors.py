@@ -14,12 +14,12 @@ def leads(page: Page, routes: bool = False) -> dict[str, Lead]:
     """By address. Of several links to one, the longest text counts: the others say "more"."""
     rows = _dated_rows(page)
     found: dict[str, Lead] = {}
-    for link, words, node in page.links:
+    for link, words, node, given in page.links:
         if (link[0] == "#" and not routes) or not (url := page.resolve(link, routes)):
             continue
         text = clean(words)[:_MAX_TITLE]
         if text.endswith(("..", "…")):
-            text = clean(node.attributes.get("title"))[:_MAX_TITLE] or text
+            text = clean(given.get("title"))[:_MAX_TITLE] or text
         if url not in found or len(text) > len(found[url].title or ""):
             row = rows.get(node.mem_id)
             published = times.instant(row.text(separator=" ").replace(text, "")) if row else None

@@ -18,9 +18,8 @@ from albumcrawl.utils import urls
 MAX_FILES, MAX_NAME = 500, 200
 #: A file that is linked more lines than this above the headline is the site's.
 LINES_ABOVE = 12
-#: A quick look at a link's markup, since most links need no closer one.
-_MAY_BE_A_FILE = re.compile(rf"(?i)\.(?:{filenames.EXTENSIONS})|附件")
-_VIEWERS = "iframe[src], embed[src], object[data], [pdfsrc]"
+_EXTENSION = re.compile(rf"\.(?:{filenames.EXTENSIONS})")
+_VIEWERS = ("iframe", "embed", "object")
 _QUOTED_PDF = re.compile(r"""(?i)["']([^"'\s<>]{1,1000}\.pdf)["']""")
 _WRITTEN_LINK = re.compile(r"(?is)<a\s[^<>]{1,1000}>.{1,300}?</a>")
 _OFFERS_A_FILE = re.compile(r"附件|下载|[Dd]ownload")
@@ -81,13 +80,17 @@ def _is_of_other_pages(page: Page, box: Box, files: int) -> bool:
 
 
 def _linked(page: Page) -> Iterator[Attachment]:
-    for href, words, node in page.links:
-        if href[0] == "#" or href.startswith("javascript:"):
-            href = handlers.address(node) or ""
-        said = f"{href} {words} {node.attributes.get('title') if len(words) < 9 else ''}"
-        is_likely = _MAY_BE_A_FILE.search(said) or filenames.is_a_download(href)
-        if node.tag == "a" and is_likely and (file := _from_link(page, node, href)):
-            yield Attachment(*file, page.mark_of(node))
+    for href, words, node, given in page.links:
+        said = f"{href} {words} {given.get('title')} {given.get('download')} {given.get('onclick')}"
+        if _may_name_a_file(said) and node.tag == "a":
+            is_scripted = href.startswith(("#", "javascript:"))
+            if file := _from_link(page, node, handlers.address(node) if is_scripted else href):
+                yield Attachment(*file, page.mark_of(node))
+
+
+def _may_name_a_file(markup: str) -> bool:
+    """A quick look, since most links and scripts need no closer one."""
+    return "附件" in markup or _EXTENSION.search(markup.lower()) is not None
 
 
 def _from_link(page: Page, node: LexborNode, href: str | None) -> tuple[str, str] | None:
@@ -117,7 +120,8 @@ def _behind_viewer(url: str) -> str:
 
 
 def _in_viewers(page: Page) -> Iterator[Attachment]:
-    for node in page.tree.css(_VIEWERS):
+    frames = [node for tag in _VIEWERS for node in page.elements[tag]]
+    for node in [*frames, *page.tree.css("[pdfsrc]")]:
         given = node.attributes
         if not (url := page.resolve(given.get("pdfsrc") or given.get("src") or given.get("data"))):
             continue
@@ -132,7 +136,7 @@ def _in_scripts(page: Page) -> Iterator[Attachment]:
     """The links that a script writes out, and the PDF that it hands to a viewer."""
     for node in page.tree.css("body script:not([src], [type*=json])"):
         script = node.text()
-        if len(script) > 20_000 or not _MAY_BE_A_FILE.search(script):
+        if len(script) > 20_000 or not _may_name_a_file(script):
             continue
         markup = "".join(_WRITTEN_LINK.findall(script)).replace("\\", "")
         links = document(markup).css("a[href]") if markup else []

@@ -26,8 +26,9 @@ _HINTING = frozenset(_KINDS)
 #: The hints at parts that are seldom the article.
 FURNITURE = frozenset({"comment", "foot", "legal", "related", "side", "menu", "popup"})
 _BODY_NAME = re.compile(r"(?:article|post|entry|story|news|blog)[-_]{0,2}(?:content|body|te?xt)")
-_NAME_WORD = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}(?![a-z])")
-_WORD = re.compile(r"[一-鿿]{1,2}|[^\W\d_一-鿿]+|[©:：|@$¥￥€£»>→]")
+_HUMP = re.compile(r"([A-Z][a-z]+)")
+#: Turns letters to lower case and all else to spaces, several times as fast as a pattern.
+_LOWER_LETTERS = bytes(code | 32 if bytes([code]).isalpha() else 32 for code in range(256))
 _NOT_LETTERS = re.compile(r"[\W_]+")
 
 #: The class names of an element that holds a headline.
@@ -65,20 +66,24 @@ _LEGAL = re.compile(
 )
 
 
-@lru_cache(maxsize=1024)
-def name_words(names: str) -> frozenset[str]:
-    """`post-body mainText` gives post, body, main and text."""
-    return frozenset(map(str.lower, _NAME_WORD.findall(names[:200])))
+def name_words(names: str) -> list[str]:
+    """`post-body mainText` gives post, body, maintext, main and text."""
+    names = names[:200]
+    return ascii_words(names if names.islower() else " ".join([names, *_HUMP.split(names)]))
 
 
-@lru_cache(maxsize=1024)
+def ascii_words(text: str) -> list[str]:
+    """The runs of the letters a to z, in lower case."""
+    return text.encode("ascii", "replace").translate(_LOWER_LETTERS).decode().split()
+
+
+@lru_cache(maxsize=2048)
 def hints(tag: str, names: str) -> frozenset[str]:
     """The kinds of part that an element's tag and names suggest, such as "comment"."""
-    lower = names.lower()
-    words = {tag, *name_words(names), *lower.split()[:10]}
-    if _BODY_NAME.search(lower):
-        words.add("articlebody")
-    return frozenset(map(_KINDS.__getitem__, words.intersection(_HINTING)))
+    words = [tag, *name_words(names)]
+    if _BODY_NAME.search(names.lower()):
+        words.append("articlebody")
+    return frozenset(map(_KINDS.__getitem__, _HINTING.intersection(words)))
 
 
 def phrase(text: str) -> str | None:
@@ -88,11 +93,6 @@ def phrase(text: str) -> str | None:
     if match := _OPENING.match(text[:40].lower()):
         return match.lastgroup
     return "legal" if _LEGAL.search(text) else None
-
-
-def words(text: str) -> list[str]:
-    """Words and a few signs, in lower case. Chinese is cut into pairs of characters."""
-    return _WORD.findall(text.lower())
 
 
 def letters(text: str) -> str:

@@ -19,7 +19,8 @@ from albumcrawl.parsers.times import Found
 BELIEVE = 0.4
 #: A page that makes another day this nearly as likely contradicts itself.
 TIE = 0.8
-_MAX_SHOWN = 25
+#: Of the dates in sight, so many are read: those nearest to the headline or the end of the text.
+_MAX_SHOWN = 8
 _INDIRECT = ("from lead", "from url", "is in text")
 _MEANINGS = {
     "published": re.compile(
@@ -153,6 +154,10 @@ def _declared(page: Page, lead: Lead) -> Iterator[Dated]:
         yield Dated(Found(at, precision), {"from lead": 1})
 
 
+def _has_a_year(text: str) -> bool:
+    return ("20" in text or "19" in text) and _YEAR.search(text) is not None
+
+
 def _shown(page: Page, headline: int, body: Body, now: datetime) -> Iterator[Dated]:
     blocks, kept = page.layout.blocks, set(body.kept)
     first, last = (body.kept[0], body.kept[-1]) if kept else (headline, headline)
@@ -170,7 +175,6 @@ def _shown(page: Page, headline: int, body: Body, now: datetime) -> Iterator[Dat
             "is in text": index in kept,
             "is after text": index > last,
             "from end": log1p(abs(index - last)),
-            "boxes from headline": sum(not outer.holds(top) for outer in box.lineage(8)),
             "size": log1p(block.size),
             "alike": log1p(max(0, alike[block.box.path] - 2)),
             "is sentence": "。" in block.text,
@@ -192,7 +196,7 @@ def _shown(page: Page, headline: int, body: Body, now: datetime) -> Iterator[Dat
             before = blocks[min(index, len(blocks) - 1)].text[:12]
             meaning = _meaning(names) or _meaning(f"{given.get('title')} {before}")
             yield Dated(found, {"from stamp": 1, **place(index, box, names), **meaning})
-    dated = [i for i, block in enumerate(blocks) if block.size < 300 and _YEAR.search(block.text)]
+    dated = [i for i, block in enumerate(blocks) if block.size < 300 and _has_a_year(block.text)]
     for index in sorted(dated, key=nearness)[:_MAX_SHOWN]:
         block = blocks[index]
         # Tags may part a date from its neighbours, or from itself.

@@ -128,8 +128,7 @@ def canonical(page: Page, is_dated: bool) -> str:
     A site's notice may name itself or the front page, wherever it is shown. So a canonical link
     counts if the page's address grows out of it, or else if the page has a date.
     """
-    link = page.tree.css_first("link[rel~=canonical i][href]")
-    named = page.resolve(link.attributes["href"]) if link else None
+    named = next((page.resolve(link) for link, _ in page.related("canonical")), None)
     own = identity(_OTHER_VIEW.sub("", urls.without_possible_sessions(page.url)))
     if not named or not re.search("[/?]", name := identity(_OTHER_VIEW.sub("", named))):
         return own

@@ -143,7 +143,9 @@ def _shown(page: Page, known: str) -> Iterator[tuple[str, Headline]]:
         is_near, tag = -25 < index - first < 3, block.box.tag
         if len(block.text) > _MAX_LENGTH or (block.linked and not is_near and tag not in HEADINGS):
             continue
-        if not (key := cues.letters(block.text)):
+        start = block.text[:3].lower()
+        may_be_known = start in known or not start.isalnum()
+        if not (is_near or tag == "h1" or may_be_known) or not (key := cues.letters(block.text)):
             continue
         is_named = is_near and bool(cues.TITLE_NAME.search(f"{block.box.names} {block.names}"))
         is_close = -4 <= index - first < 0 and not block.linked

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
@@ -28,10 +27,11 @@ _MARKED = frozenset({"a", "button", "embed", "iframe", "nav", "object", "script"
 _MARKING = frozenset({"onclick", "pdfsrc"})
 _NO_DISPLAY = re.compile(r"display\s*:\s*none", re.IGNORECASE)
 #: A formula's second copy, a heading's "#", words for screen readers, the numbers beside code.
-_DECORATION = re.compile(
-    r"(?:^| )(?:katex-html|MathJax_Preview|hash-link|headerlink|sr-only|visually-?hidden"
-    r"|screen-reader-text|gutter|line-numbers?-(?:rows|wrapper)|lnt?|lineno)(?: |$)"
-)
+_DECORATIONS = frozenset({
+    "katex-html", "MathJax_Preview", "hash-link", "headerlink", "sr-only", "visually-hidden",
+    "visuallyhidden", "screen-reader-text", "gutter", "line-numbers-rows", "line-number-rows",
+    "line-numbers-wrapper", "line-number-wrapper", "ln", "lnt", "lineno",
+})  # fmt: skip
 _SENTENCE = re.compile(r"[，。！？；।،]|[,.!?](?:\s|$|[\"”’一-鿿])")
 _DATE = re.compile(r"\d(?:\d{3}[-/.年] ?\d|:\d\d|\w{0,2},? (?:\w{3,9},? )?20\d\d|[./]20\d\d)")
 _MAX_CELL = 300
@@ -122,11 +122,6 @@ def read(body: LexborNode | None, with_hidden: bool = False) -> Layout:
     return reader.layout
 
 
-@lru_cache(maxsize=1024)
-def _names_a_decoration(classes: str) -> bool:
-    return _DECORATION.search(classes) is not None
-
-
 def _holds_a_text(node: LexborNode) -> bool:
     """A name is no verdict: "gutter" is also a column of many a page's grid."""
     text = node.text() if node.tag in BOXES else ""
@@ -183,7 +178,7 @@ class _Reader:
             names = classes = given.get("class") or ""
             if "datetime" in given or "date" in (given.get("itemprop") or classes):
                 self.layout.stamps.append(Mark(len(self.blocks), self.box, given))
-            if classes and _names_a_decoration(classes) and not _holds_a_text(node):
+            if not _DECORATIONS.isdisjoint(classes.split()) and not _holds_a_text(node):
                 return False
             if not _TELLING.isdisjoint(given):
                 if self._is_hidden(given):

@@ -11,12 +11,15 @@ from typing import Any, NamedTuple
 from selectolax.lexbor import LexborNode
 
 from albumcrawl.parsers.articles import cues, layout
-from albumcrawl.parsers.articles.layout import Box, Mark
-from albumcrawl.parsers.text import attribute_of, clean, document, text_of
+from albumcrawl.parsers.articles.layout import Attributes, Box, Mark
+from albumcrawl.parsers.text import clean, document
 from albumcrawl.utils import urls
 
 _PARAGRAPHS = layout.HEADINGS | {"p", "li", "ul", "ol", "blockquote", "pre", "dd", "tr", "table"}
-_LINKS = "a[href], area[href], frame[src], iframe[src], link[rel~=next i][href]"
+#: One search finds all that are wanted by their tag, since each search walks the whole tree.
+_ELEMENTS = "a, area, base, embed, frame, iframe, link, meta, object, script, title"
+#: The attribute in which each kind of link has its address.
+_LINKS = {"a": "href", "area": "href", "frame": "src", "iframe": "src"}
 _ASIDES = cues.FURNITURE | {"caption"}
 #: What a box keeps of the weight of the one inside it.
 _DECAY = 0.6
@@ -37,8 +40,14 @@ class Page:
     def __init__(self, html: str, url: str, encoding: str = "utf-8") -> None:
         self.url, self.encoding = url, encoding
         self.tree = document(html)
-        self.title = (text_of(self.tree, "title:not(svg title)") or "")[:400]
-        self.base = urls.absolute(attribute_of(self.tree, "base[href]", "href") or url, url) or url
+        #: The `_ELEMENTS`, by their tag.
+        self.elements: defaultdict[str | None, list[LexborNode]] = defaultdict(list)
+        for node in self.tree.css(_ELEMENTS):
+            self.elements[node.tag].append(node)
+        titles = (node for node in self.elements["title"] if not node.css_matches("svg title"))
+        self.title = clean(next((node.text() for node in titles), ""))[:400]
+        bases = (clean(node.attributes.get("href")) for node in self.elements["base"])
+        self.base = urls.absolute(next(filter(None, bases), url), url) or url
 
     def resolve(self, link: str | None, routes: bool = False) -> str | None:
         return urls.absolute(link, self.base, self.encoding, routes) if link else None
@@ -47,10 +56,10 @@ class Page:
     def metas(self) -> dict[str, str]:
         """The meta tags, by their names in lower case."""
         found: dict[str, str] = {}
-        for meta in self.tree.css("meta[content]"):
+        for meta in self.elements["meta"]:
             given = meta.attributes
             name = given.get("property") or given.get("name") or given.get("itemprop")
-            if name and (content := given["content"]):
+            if name and (content := given.get("content")):
                 found.setdefault(name.lower(), clean(content[:400]))
         return found
 
@@ -58,7 +67,8 @@ class Page:
     def things(self) -> list[dict[str, Any]]:
         """The objects that the page describes in JSON-LD, articles first."""
         found: list[dict[str, Any]] = []
-        for script in self.tree.css('script[type="application/ld+json"]')[:20]:
+        scripts = self.elements["script"]
+        for script in [s for s in scripts if s.attrs.get("type") == "application/ld+json"][:20]:
             try:
                 found += _things(json.loads(script.text(), strict=False))
             except (ValueError, RecursionError):
@@ -70,13 +80,22 @@ class Page:
         return next((thing[name] for thing in self.things if name in thing), None)
 
     @cached_property
-    def links(self) -> list[tuple[str, str, LexborNode]]:
-        """Each link's address as it is written, its text and its element."""
-        return [
-            (given.get("href") or given.get("src") or "#", node.text()[:1000], node)
-            for node in self.tree.css(_LINKS)
-            for given in [node.attributes]
+    def links(self) -> list[tuple[str, str, LexborNode, Attributes]]:
+        """Each link's address as it is written, its text, its element and its attributes."""
+        found = [
+            (given[name] or "#", node.text()[:1000], node, given)
+            for tag, name in _LINKS.items()
+            for node in self.elements[tag]
+            if name in (given := node.attributes)
         ]
+        return found + [(href, "", node, {}) for href, node in self.related("next")]
+
+    def related(self, relation: str) -> Iterator[tuple[str, LexborNode]]:
+        """The address and element of each `<link>` with this `rel`."""
+        for node in self.elements["link"]:
+            given = node.attrs
+            if relation in (given.get("rel") or "").lower().split() and given.get("href"):
+                yield given.sget("href"), node
 
     @cached_property
     def layout(self) -> layout.Layout:

@@ -47,7 +47,7 @@ def pager(page: Page) -> Pager:
     whole, (stem, own) = _stem(page.url), _split(page.url)
     first = following = None
     others = set()
-    for link, text, _ in page.links:
+    for link, text, _, _ in page.links:
         if len(text.strip()) > 16 or not _MAY_TURN_A_PAGE.search(text):
             continue
         text = cues.letters(text)

@@ -5,7 +5,7 @@ from collections import Counter
 from math import log1p
 from urllib.parse import unquote, urlsplit
 
-from albumcrawl.parsers.articles import cues
+from albumcrawl.parsers.articles import cues, genre
 from albumcrawl.parsers.articles.body import Body
 from albumcrawl.parsers.articles.dates import Choice, Dated
 from albumcrawl.parsers.articles.headline import Headline
@@ -14,7 +14,7 @@ from albumcrawl.parsers.articles.model import Features, Model
 from albumcrawl.parsers.articles.page import Page
 
 #: The least chance of a page that is stored. A lost article is worse than a stray page.
-ACCEPT = 0.28
+ACCEPT = 0.4
 MIN_UNDATED_BYTES = 100
 _INDEX_URL = re.compile(
     r"(?i)/(?:tags?|categor(?:y|ies)"
@@ -26,22 +26,6 @@ _INDEX_TITLE = re.compile(
     r"(?i)\b(?:tag(?:s|ged)?|categor(?:y|ies)|archives?|page \d+|search results?)\b"
     r"|标签|分类|归档|列表|首页|第 ?\d+ ?页|搜索结果"
 )
-#: For text in lower case.
-_LINES = {
-    "prices": re.compile(r"(?m)[$¥￥€£] ?\d|\d ?[€元](?:起|/|$)"),
-    "buying": re.compile(
-        r"add to (?:cart|bag|basket)|buy now|in stock|free shipping"
-        r"|购物车|立即(?:购买|预订|抢购)|库存"
-    ),
-    "selling": re.compile(
-        r"(?m)^(?:get (?:a |started)|learn more|contact us|book |request |shop )"
-    ),
-    "read more": re.compile(
-        r"read (?:more|on)|continue reading|阅读(?:全文|更多)|查看(?:全文|详情)"
-    ),
-    "credits": re.compile(r"(?m)^(?:written )?by |min(?:ute)?s? read|作者|来源|责任编辑"),
-}
-_COUNTED = ("article", "h1", "input", "button", "select", "section")
 
 
 def accepts(found: Features, model: Model) -> bool:
@@ -111,35 +95,22 @@ def features(
         "links a size": min(3, 200 * max(0, sum(b.linked > 0.7 for b in span) - 2) / size),
         "index title": _INDEX_TITLE.search(page.title or headline.text) is not None,
     }
-    lines = "\n".join(
-        b.text for b in blocks[max(0, at - 3) : last + 10][:150] if b.size < 120
-    ).lower()
-    opening = "\n".join(block.text[:80] for block in blocks[max(0, at - 2) : at + 10]).lower()
-    for name, pattern in _LINES.items():
-        found[name] = log1p(len(pattern.findall(lines)))
-        found[f"{name} at top"] = pattern.search(opening) is not None
-    found |= {f"count {tag}": log1p(len(page.tree.tags(tag))) for tag in _COUNTED}
-    return found | _declared(page) | _address(page.url) | _wording(page, headline, body)
+    return found | _declared(page) | _address(page.url) | genre.features(page, headline, body.kept)
 
 
 def _declared(page: Page) -> Features:
     kinds = " ".join(str(thing.get("@type")) for thing in page.things)
-    body = page.tree.body
-    classes = cues.name_words((body.attributes.get("class") or "") if body else "")
     return {
-        f"og:{page.metas.get('og:type', '').lower()}": 1,
         "ld author": page.declared("author") is not None,
         "ld article": "Article" in kinds or "Posting" in kinds,
         "meta author": "author" in page.metas or "article:author" in page.metas,
-        **{f"ld:{word}": 1 for word in cues.name_words(kinds)},
-        **{f"body:{word}": 1 for word in classes},
     }
 
 
 def _address(url: str) -> Features:
     parts = urlsplit(url)
     path = re.sub(r"/(?:index|default)\.\w+$", "/", unquote(parts.path))
-    *folders, leaf = path.strip("/").split("/")
+    leaf = path.strip("/").rpartition("/")[2]
     return {
         "url is root": path == "/" and not parts.query and not parts.fragment,
         "url is index": is_index(url),
@@ -147,18 +118,9 @@ def _address(url: str) -> Features:
         "url words": log1p(len(re.findall(r"[-_]|[一-鿿]{2}", leaf))),
         "url has id": re.search(r"\d{5}", f"{leaf} {parts.query}") is not None,
         "url has year": re.search(r"/20\d\d.*/.", path) is not None,
-        **{f"folder:{word}": 1 for word in cues.name_words(" ".join([parts.netloc[:5], *folders]))},
     }
 
 
 def is_index(url: str) -> bool:
     """Whether an address has the shape of a tag's, a month's or a list's later page."""
     return _INDEX_URL.search(re.sub(r"/index\.\w+$", "/", urlsplit(url).path)) is not None
-
-
-def _wording(page: Page, headline: Headline, body: Body) -> Features:
-    text = " ".join(page.layout.blocks[index].text[:300] for index in body.kept[:25])
-    return {
-        **{f"title:{word}": 0.5 for word in cues.words(headline.text)},
-        **{f"word:{word}": 0.15 for word in cues.words(text[:2000])},
-    }

@@ -129,7 +129,10 @@ class Notices:
 
 def _sample(article: Document) -> str:
     """What two copies of a notice have in common. With few words, its files and pictures count."""
-    text = _VARIABLE.sub("", article["text"])[:SAMPLE]
+    text = ""
+    for line in article["text"].splitlines():
+        if len(text := text + _VARIABLE.sub("", line)) >= SAMPLE:
+            return text[:SAMPLE]
     things = [*article.get("images", ()), *(each["url"] for each in article.get("attachments", ()))]
     return digest(text, things) if things and len(text) < leads.SLIGHT else text
 

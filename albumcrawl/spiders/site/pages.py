@@ -42,7 +42,7 @@ def ending(
 
 def _may_be_filled_by_script(page: Page) -> bool:
     """Whether a page has scripts, and hardly any link within its site has a headline."""
-    if not page.tree.css_first("script"):
+    if not page.elements["script"]:
         return False
     fence, links = Fence(site_of(page.url)), anchors.leads(page).items()
     headlines = sum(fence.holds(url) and leads.is_a_headline(each.title) for url, each in links)
