@@ -60,6 +60,12 @@ class OnlyRows(Skipped):
     """The page holds nothing to store, but its links are its own content, and no mere menu."""
 
 
+class Unchanged(PageEnd):
+    """The page would only give what it gave before. It counts as one that has given that again."""
+
+    state = "done"
+
+
 class Doubtful(PageEnd):
     """The page's items may be wrong. They are stored if the page gives them again."""
 

@@ -40,7 +40,8 @@ class Links:
     - `since`: with `once`, a time in ISO format. What was fetched before then does not count.
     - `recurs`: the spider asks for it again by itself, so later passes do not.
     - `conditional`: ask whether it has changed. If not, the callback gets the last good answer
-      again, with "cached" in its `flags`.
+      again, with "cached" in its `flags`. If it has stored the items of this same answer, with
+      the same arguments, `meta["unchanged_since"]` says when, and it may raise `Unchanged`.
     - `distance`: a number. A page that was seen is queued again if it is reached by a smaller one.
     - `file`: it is no page, so it is neither rendered nor dropped by a `gated` spider.
     - `dont_archive`: it is left out of the archive, as `scrapy reparse` has no use for it.

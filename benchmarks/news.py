@@ -19,6 +19,7 @@ from benchmarks.articles.compare import ours
 from benchmarks.bench import STOCK, table
 from tests.harness import ROOT
 from tests.web import blogs, news
+from tests.web.press import ROWS, Press
 
 ARTICLES_A_SITE = 5
 
@@ -56,22 +57,34 @@ def articles(bench, size):
 
 
 def feeds(bench, size):
-    """A second pass over feeds that have not changed."""
-    with bench.trial() as (project, web):
-        sites = [
-            blogs.Blog(web, f"blog{n}.test", range(n * 10, n * 10 + 10)) for n in range(size.feeds)
-        ]
-        file = Path(project.env["ALBUMCRAWL_HOME"], "feeds.txt")
-        file.write_text("\n".join(site.feed for site in sites))
-        project.env["HOST_RATE"] = size.domain_rate
+    """A second pass over sources of ten entries that have not changed."""
+    rows = []
+    for folder in [ROOT, *bench.older]:
+        rows += [[bench.name_of(folder), "`rss_articles`", *_second_pass(bench, size, folder)]]
+    for kind in ("feed", "list"):
+        rows += [["albumcrawl", f"`watch`, {kind}s", *_second_pass(bench, size, ROOT, kind)]]
+    header = ["Requests", "Worker's CPU seconds", "The stores'", "Entries written", "Peak MB"]
+    table([f"{size.feeds:,} unchanged sources", "Spider", *header], rows)
+
+
+def _second_pass(bench, size, folder, watched=None):
+    with bench.trial(folder) as (project, web):
+        sites = [Press(web, f"site{n}.test") for n in range(size.feeds)]
+        for n, site in enumerate(sites):
+            site.backlog(range(n * ROWS, n * ROWS + ROWS))
+        file = Path(project.env["ALBUMCRAWL_HOME"], "sources.txt")
+        file.write_text("\n".join(getattr(site, watched or "feed") for site in sites))
         module = ["scrapy.cmdline", "crawl", "rss_articles", "-a", f"feeds={file}"]
+        if watched:
+            project.start("sources", "import", file).finish(seconds=1800)
+            module = ["scrapy.cmdline", "crawl", "watch", "-a", "once=true"]
         bench.start(project, module).finish(seconds=1800)
         web.hits.clear()
-        cost = bench.measure(project, web, module, pages=1, first="")
-        figures = size.feeds, len(web.fetched()), cost.crawler_ms / 1000, cost.peak_mb
-    table(
-        ["Feeds", "Requests", "Worker's CPU seconds", "Peak MB"], [[f"{n:,.0f}" for n in figures]]
-    )
+        project.env["HOST_RATE"], began = size.domain_rate, datetime.now(UTC)
+        cost = bench.measure(project, web, module, pages=1000, first="")
+        written = project.count("entries", last_seen={"$gte": began})
+        seconds = f"{cost.crawler_ms:.1f}", f"{cost.stores_ms:.1f}"
+        return f"{len(web.hits):,}", *seconds, f"{written:,}", f"{cost.peak_mb:.0f}"
 
 
 def passes(bench, size):

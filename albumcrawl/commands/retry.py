@@ -44,7 +44,10 @@ class Command(command.Command):
             if not (url := urls.typed(opts.host)):
                 raise BadInput(f"{opts.host!r} is not a host name.")
             query["url"] = {"$regex": f"^https?://{re.escape(urls.netloc(url))}[:/]"}
-        count = sum(crawl.requeue(query) for crawl in self.crawls(args[0], opts.crawl))
+        count = 0
+        for crawl in self.crawls(args[0], opts.crawl):
+            crawl.frontier.forget_robots()  # it may be what has changed
+            count += crawl.requeue(query)
         if count:
             print(f"Queued {count:,} pages again. Live workers, or the next run, will fetch them.")
         else:

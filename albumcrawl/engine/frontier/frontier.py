@@ -182,9 +182,14 @@ class Frontier:
 
     @reaching_redis()
     def robots(self, origin: str) -> str | None:
-        """The robots.txt that a live worker fetched from `origin` within the last day."""
+        """The robots.txt that a worker fetched from `origin` within the last day."""
         fetched, _, text = (self.server.hget(f"{self.prefix}robots", origin) or "0").partition(" ")
         return text if time.time() - float(fetched) < ROBOTS_SECONDS else None
+
+    @reaching_redis()
+    def forget_robots(self) -> None:
+        """Have each site asked for its robots.txt again."""
+        self.server.unlink(f"{self.prefix}robots")
 
     @reaching_redis()
     def crawl_delays(self) -> dict[str, float]:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from albumcrawl.engine.frontier import bloom, machine
 from albumcrawl.engine.frontier.connection import reaching_redis
-from albumcrawl.engine.frontier.frontier import Frontier
+from albumcrawl.engine.frontier.frontier import ROBOTS_SECONDS, Frontier
 from albumcrawl.engine.frontier.lease import (
     Ack,
     Batch,
@@ -117,6 +117,7 @@ class Member:
                 config.FRONTIER_BLOOM_CAPACITY, config.FRONTIER_BLOOM_ERROR_RATE
             ),
             dead=self.frontier.dead_workers(),
+            robots_ms=1000 * ROBOTS_SECONDS,
             rerun=rerun,
             starting=starting,
             after=after or False,

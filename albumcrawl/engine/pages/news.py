@@ -17,7 +17,7 @@ from albumcrawl.engine.process.plan import Plan
 from albumcrawl.engine.process.policy import Policy
 from albumcrawl.engine.process.sites import Sites
 from albumcrawl.engine.storage.records import Fate
-from albumcrawl.errors import NoItem, OnlyRows, Skipped
+from albumcrawl.errors import NoItem, OnlyRows, Skipped, Unchanged
 from albumcrawl.items import Record, is_empty
 from albumcrawl.utils.responses import PERMANENT_REDIRECTS
 
@@ -80,7 +80,7 @@ class NewsReader:
         good = {LINKS, GOOD, kind_sign(page.kind)}
         if not self.policy.reads_content:
             return {LINKS} if page.via else good
-        if error is None and output.items:
+        if (error is None and output.items) or isinstance(error, Unchanged):
             return good
         if not output.leads_on or _is_a_failure(error):
             return set()
@@ -149,7 +149,8 @@ class NewsReader:
 
 def _is_a_failure(error: BaseException | None) -> bool:
     """Whether a callback raised anything but that it leaves the page out on purpose."""
-    return error is not None and (isinstance(error, NoItem) or not isinstance(error, Skipped))
+    is_on_purpose = isinstance(error, Skipped | Unchanged) and not isinstance(error, NoItem)
+    return error is not None and not is_on_purpose
 
 
 def _is_gone(visit: Visit) -> bool:

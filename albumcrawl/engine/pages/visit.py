@@ -22,7 +22,7 @@ from albumcrawl.engine.storage.copies import Copy
 from albumcrawl.engine.storage.items import Place
 from albumcrawl.engine.storage.ledger import Outcome
 from albumcrawl.engine.storage.records import Result, Write
-from albumcrawl.errors import PageEnd
+from albumcrawl.errors import PageEnd, Unchanged
 from albumcrawl.links import Refill
 
 
@@ -125,6 +125,7 @@ class Visit(Trip):
         self.error, outcome = error, self.outcome
         if isinstance(error, PageEnd):
             outcome.state, outcome.reason = State(error.state), str(error)
+            self.output.leads_on |= isinstance(error, Unchanged)
         elif isinstance(error, HttpError):
             status = error.response.status
             is_absent = status in (404, 410, 451) or self.page.meta.get("guess")

@@ -121,7 +121,9 @@ class Writer:
             crawl = self.crawl.id, self.hooks.pass_id
             self.archive.add(Capture(*crawl, visit.page, visit.seen, visit.raw))
         is_wanted = response and response.request and response.meta.get("conditional")
-        if left or not (is_wanted and _gave_something(visit)):
+        if visit.copy and is_wanted and _gave_something(visit) and not left:
+            visit.copy = visit.copy._replace(had_items=outcome.items > 0)
+        else:
             visit.copy = None
         visit.request = visit.response = visit.raw = visit.error = None
         visit.output.items = []
@@ -137,12 +139,18 @@ class Writer:
         rows = [crawl.ledger.row(visit.page, visit.outcome, visit.seen) for visit in visits]
         crawl.ledger.write(rows)
         self.hooks.relate(stored | {"pages": rows})
-        copies.save(crawl.ledger, [(visit.page, visit.copy) for visit in visits if visit.copy])
+        self._keep_copies(visits)
         crawl.once.settle(rows)
         crawl.sources.note([_news(visit) for visit in visits if visit.page.source])
         if not (writes := crawl.count_write()):
             crawl.ledger.forget(rows)  # their items may be gone
+            copies.forget(crawl.ledger, [visit.page for visit in visits])
         return writes
+
+    def _keep_copies(self, visits: list[Visit]) -> None:
+        """A page with a copy may not be read again, so its `once` links must be owed first."""
+        self.crawl.once.wanted([link for each in visits if each.copy for link in each.output.links])
+        copies.save(self.crawl.ledger, [(each.page, each.copy) for each in visits if each.copy])
 
 
 def _gave_something(visit: Visit) -> bool:

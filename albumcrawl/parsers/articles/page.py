@@ -23,6 +23,8 @@ _LINKS = {"a": "href", "area": "href", "frame": "src", "iframe": "src"}
 _ASIDES = cues.FURNITURE | {"caption"}
 #: What a box keeps of the weight of the one inside it.
 _DECAY = 0.6
+#: A link's address as it is written, its text, its element and its attributes.
+Link = tuple[str, str, LexborNode, Attributes]
 
 
 class Lead(NamedTuple):
@@ -80,9 +82,8 @@ class Page:
         return next((thing[name] for thing in self.things if name in thing), None)
 
     @cached_property
-    def links(self) -> list[tuple[str, str, LexborNode, Attributes]]:
-        """Each link's address as it is written, its text, its element and its attributes."""
-        found = [
+    def links(self) -> list[Link]:
+        found: list[Link] = [
             (given[name] or "#", node.text()[:1000], node, given)
             for tag, name in _LINKS.items()
             for node in self.elements[tag]

@@ -41,6 +41,8 @@ class Column(Record):
     #: All rows have been taken but those older than `since`, and those past `pages` if it is not 0.
     since: datetime
     pages: int
+    #: Whether new rows come on its first page.
+    grows_at_top: bool
 
     @property
     def key(self) -> str:
@@ -71,6 +73,7 @@ class Walk(NamedTuple):
     last_rows: Sequence[str] = ()
     #: Whether that page's pager showed by its numbers that there is another.
     is_counted: bool = True
+    grows_at_top: bool = False
 
     @property
     def earlier(self) -> Earlier:
@@ -96,6 +99,7 @@ class Walk(NamedTuple):
             end=end.value,
             since=self.since,
             pages=pages,
+            grows_at_top=self.grows_at_top,
         )
 
     def own_rows(self, listing: Listing) -> list[Row]:

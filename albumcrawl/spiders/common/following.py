@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import datetime
 from typing import Any
 
 from scrapy.http import Response
@@ -20,6 +21,7 @@ from albumcrawl.spiders.common.entries import Entry, own_text
 from albumcrawl.spiders.common.news import Values, lead_of, page_of
 from albumcrawl.utils import responses
 
+UNCHANGED = "unchanged"
 #: A page with less than this share of its entry's text may be a teaser.
 TEASER = 0.7
 #: An entry is stored while its page is fetched, so the page may have to wait for it.
@@ -27,6 +29,10 @@ ENTRY_WAITS, ENTRY_WAIT_SECONDS = 10, 0.5
 
 
 class EntrySpider(AttachmentsSpider):
+    def unchanged_since(self, response: Response) -> datetime | None:
+        """When the entries of this same answer were stored, unless `-o` wants them again."""
+        return None if self.settings.getdict("FEEDS") else response.meta.get("unchanged_since")
+
     def link_to(self, entry: Entry, priority: int = 0, **facts: Any) -> Links:
         """The link to an entry's page. That is fetched once, and again after each edit."""
         meta: Document = {"once": True, "label": entry.target, "feed": entry.feed_id}

@@ -7,7 +7,7 @@ from typing import Any
 
 from scrapy.http import Response
 
-from albumcrawl.errors import Gone, NoItem
+from albumcrawl.errors import Gone, NoItem, Unchanged
 from albumcrawl.links import Links
 from albumcrawl.parsers import filenames, lists
 from albumcrawl.parsers.articles.items import Article
@@ -16,7 +16,7 @@ from albumcrawl.spider import Document
 from albumcrawl.spiders.common import columns
 from albumcrawl.spiders.common.columns import End, Walk, is_older
 from albumcrawl.spiders.common.entries import Entry, note_edits
-from albumcrawl.spiders.common.following import EntrySpider, file_as_article
+from albumcrawl.spiders.common.following import UNCHANGED, EntrySpider, file_as_article
 from albumcrawl.spiders.common.news import Values, page_of
 from albumcrawl.utils import responses
 
@@ -62,8 +62,16 @@ class ListSpider(EntrySpider):
             [url], self.parse_list, cb_kwargs=walk._asdict(), meta=meta, priority=PAGE_PRIORITY
         )
 
+    async def end_if_unchanged(self, response: Response, walk: Walk) -> None:
+        """Raise `Unchanged` if a whole walk has begun with this same first page."""
+        if since := self.unchanged_since(response):
+            earlier = await asyncio.to_thread(self.last_whole_walk, walk)
+            if earlier and earlier.get("grows_at_top") and earlier["last_seen"] >= since:
+                raise Unchanged(UNCHANGED)
+
     async def begin(self, listing: lists.Listing, walk: Walk) -> Values:
         """Read a list's first page."""
+        walk = walk._replace(grows_at_top=not listing.next or columns.is_newest_first(listing.rows))
         if self._records and (earlier := await asyncio.to_thread(self.last_whole_walk, walk)):
             walk = walk._replace(known_until=earlier["last_seen"], known_pages=earlier["pages"])
         async for value in self._read(listing, walk):

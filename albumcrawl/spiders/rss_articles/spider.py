@@ -3,13 +3,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from scrapy import Request
 from scrapy.http import Response
 
-from albumcrawl.errors import BadInput, NoItem, Skipped
+from albumcrawl.errors import BadInput, NoItem, Skipped, Unchanged
 from albumcrawl.items import identity
 from albumcrawl.parsers.articles.items import Article
 from albumcrawl.spider import Rerun
 from albumcrawl.spiders.common.addresses import authorization, feed_url, is_the_logins_site, shown
 from albumcrawl.spiders.common.entries import Entry
 from albumcrawl.spiders.common.feeds import FeedSpider
+from albumcrawl.spiders.common.following import UNCHANGED
 from albumcrawl.spiders.rss_articles import subscriptions
 from albumcrawl.spiders.rss_articles.args import A_FEED, FeedArgs
 from albumcrawl.spiders.rss_articles.summary import NO_MATCH, summary
@@ -54,6 +55,8 @@ class RssArticles(FeedSpider):
         self, response: Response, feed: str = "", aliases: Sequence[str] = ()
     ) -> Sequence[object]:
         """A feed that was asked for at the address `feed`."""
+        if self.unchanged_since(response):
+            raise Unchanged(UNCHANGED)
         if not (entries := await self.entries_of(response, feed or response.url, aliases)):
             login = response.request.headers.get("Authorization") if response.request else None
             request = self._feed(_declared_feed(response), aliases, login, given_for=response.url)

@@ -77,6 +77,19 @@ class Site(ListSpider):
         self, response: Response, depth: int = 0, site: str | None = None, lead: Any = (None,)
     ) -> Output:
         lead, here = lead_of(*lead), Place(site or site_of(response.url), depth)
+        # In a deeper crawl, what lies behind the links of an unchanged page may have changed.
+        if not depth and self.args.depth <= 1 and self.unchanged_since(response):
+            return self._unchanged_start(response, lead, here)
+        return self._page(response, lead, here)
+
+    async def _unchanged_start(self, response: Response, lead: Lead, here: Place) -> Output:
+        walk = Walk(responses.asked_url(response), None, here.site, self.args.earliest)
+        await self.end_if_unchanged(response, walk)
+        async for value in self._page(response, lead, here):
+            yield value
+
+    def _page(self, response: Response, lead: Lead, here: Place) -> Output:
+        depth = here.depth
         if file := download_as_article(response, lead):
             return self.with_files([file])
         page, now = page_of(response), responses.served_at(response)

@@ -9,7 +9,7 @@ from scrapy import Request
 from scrapy.http import Response
 
 from albumcrawl.args import SpiderArgs
-from albumcrawl.errors import BadInput, NoItem, Skipped
+from albumcrawl.errors import BadInput, NoItem, Skipped, Unchanged
 from albumcrawl.items import identity
 from albumcrawl.links import URGENT, Links
 from albumcrawl.parsers import lists
@@ -18,6 +18,7 @@ from albumcrawl.spider import Document, Rerun
 from albumcrawl.spiders.common.columns import ANY_TIME, Column, Walk, is_older, record_key
 from albumcrawl.spiders.common.entries import Entry
 from albumcrawl.spiders.common.feeds import FeedSpider
+from albumcrawl.spiders.common.following import UNCHANGED
 from albumcrawl.spiders.common.lists import ListSpider
 from albumcrawl.spiders.common.news import Values, page_of
 from albumcrawl.spiders.watch import logins, looks, origins, sources, topics
@@ -92,11 +93,12 @@ class Watch(FeedSpider, ListSpider):
         for source in sources.due(self.records, None if self.stays else self._began):
             url, key = source["url"], source["_id"]
             meta = {"conditional": True, "recurs": True, "label": key, "feed": key}
+            facts = {"url": url, "kind": source["kind"], "since": source["since"]}
             yield Request(
                 url,
                 self.parse_source,
                 headers=logins.headers(self.config, url),
-                cb_kwargs={"url": url, "kind": source["kind"], "since": source["since"]},
+                cb_kwargs=facts | {"added": source["first_seen"]},
                 meta=meta | {"revision": source["next"].isoformat()},
                 priority=URGENT,
             )
@@ -111,11 +113,21 @@ class Watch(FeedSpider, ListSpider):
             yield Links([article["url"]], self.parse_again, cb_kwargs=facts, meta=meta)
 
     async def parse_source(
-        self, response: Response, url: str, kind: str, since: datetime | None
+        self,
+        response: Response,
+        url: str,
+        kind: str,
+        since: datetime | None,
+        added: datetime,
     ) -> AsyncIterator[object]:
+        """`added` tells a source that was removed and added again, so that it is read afresh."""
         if kind == "list":
-            async for value in self._list(response, url, since):
+            walk = Walk(url, None, "", since or ANY_TIME)
+            await self.end_if_unchanged(response, walk)
+            async for value in self._list(response, walk):
                 yield value
+        elif self.unchanged_since(response):
+            raise Unchanged(UNCHANGED)
         elif entries := await self.entries_of(response, url):
             wanted = [each for each in entries if not is_older(each.published, since or ANY_TIME)]
             if not wanted:
@@ -125,11 +137,11 @@ class Watch(FeedSpider, ListSpider):
         else:
             raise NoItem("it is no feed any more")
 
-    def _list(self, response: Response, url: str, since: datetime | None) -> Values:
+    def _list(self, response: Response, walk: Walk) -> Values:
         page = page_of(response)
         if not (listing := lists.parse(page, responses.served_at(response))):
             raise NoItem("the page shows no rows")
-        return self.begin(listing, Walk(url, page.title or None, "", since or ANY_TIME))
+        return self.begin(listing, walk._replace(title=page.title or None))
 
     def parse_again(self, response: Response, **facts: Any) -> Values:
         """An article that matched a topic, a day or a week later."""

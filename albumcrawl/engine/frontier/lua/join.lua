@@ -20,7 +20,10 @@ end
 if args.starting or repeating then call('UNLINK', prefix .. 'halted') end
 if fresh then
   call('UNLINK', prefix .. 'dead', prefix .. 'ranks')
-  if not repeating then call('UNLINK', prefix .. 'robots', prefix .. 'delays') end
+  if now - (call('HGET', state, 'robots_since') or 0) > args.robots_ms then
+    call('UNLINK', prefix .. 'robots', prefix .. 'delays')
+    call('HSET', state, 'robots_since', now)
+  end
   call('DEL', lane_key('*', args.machine))
   wake_hosts(1000)  -- the settings may be others now
 end
