@@ -1,7 +1,7 @@
 """Chooses a request's proxy, and keeps links on public pages away from private addresses."""
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import cache, lru_cache
 from urllib.request import getproxies, proxy_bypass
 
 from scrapy import Request
@@ -16,12 +16,15 @@ from albumcrawl.errors import Postponed, Skipped
 from albumcrawl.utils import urls
 
 
+_environment_proxies = cache(getproxies)
+
+
 @lru_cache(maxsize=4096)
 def environment_proxy(origin: str) -> str | None:
     """The proxy that the environment names. Cached, as urllib reads it all on each call."""
     scheme, _, host = origin.partition("://")
-    proxy = getproxies().get(scheme)
-    if not proxy or proxy_bypass(host) or proxy_bypass(urls.hostname(f"{origin}/")):
+    proxy = _environment_proxies().get(scheme)
+    if not proxy or any(map(proxy_bypass, {host, urls.hostname(f"{origin}/")})):
         return None
     return proxy if "://" in proxy else f"http://{proxy}"
 

@@ -92,6 +92,8 @@ class Summary:
             fates = (f"{run.total(fate):,} {fate}" for fate in ("new", "changed", "unchanged"))
             lines += [f"Records: {', '.join(fates)}."] * bool(records)
             lines.append(f"Pages: {wording.counts(pages) or 'none finished'}.")
+            if unchanged := run.counts["unchanged_pages"]:
+                lines.append(f"{unchanged:,} page(s) had not changed.")
         if records and run.is_first and self._has_our_commands:
             query = f"db.{self._crawl.store.prefix}{next(iter(records))}.find().limit(3)"
             is_usual = Config.model_fields["MONGO_DATABASE"].default == database
