@@ -4,7 +4,7 @@ import argparse
 import resource
 from typing import NamedTuple
 
-from benchmarks import compare, news, scale, watch
+from benchmarks import compare, features, news, scale, watch
 from benchmarks.bench import Bench
 from benchmarks.scrapys_tests import GROUPS, scrapys_tests
 
@@ -34,12 +34,18 @@ class Size(NamedTuple):
     topics: int = 100
     days: int = 7
     day_seconds: float = 120
+    scales: tuple = (0.01, 1, 10)
 
 
 #: Only shows that everything runs.
 QUICK = Size(1, 30, 1, 30, 0.3, 0.2, 100, 2000, 0.01, (20,), 0.5, (4,), 0, 0.1, 2, 4, 30, 1, 5)
 QUICK = QUICK._replace(
-    scrapy_tests={"Whole crawls": "signals"}, sources=8, topics=1, days=1, day_seconds=1
+    scrapy_tests={"Whole crawls": "signals"},
+    sources=8,
+    topics=1,
+    days=1,
+    day_seconds=1,
+    scales=(0.01,),
 )
 PARTS = {
     part.__name__: part
@@ -48,6 +54,7 @@ PARTS = {
         *(news.articles, news.huge_pages, news.feeds, news.passes, news.search, news.stories),
         *(scale.long_crawl, scale.frontier, scale.bloom, scale.workers, scale.pace),
         *(scale.domains, scale.start_up, scale.status, scrapys_tests, watch.watch),
+        features.features,
     )
 }
 

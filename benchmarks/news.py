@@ -7,6 +7,7 @@ import re
 import time
 from collections import Counter
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from pathlib import Path
 
 import psutil
@@ -24,6 +25,7 @@ from tests.web.press import ROWS, Press
 ARTICLES_A_SITE = 5
 
 
+@cache
 def _samples(count):
     """The labelled articles, or as many made-up ones where those are absent."""
     if real := [s for s in corpus.load(corpus.FOLDER, ["pages"]) if s.text]:
@@ -116,16 +118,26 @@ def huge_pages(bench, size):
     table(["An article with", "Is", "CPU seconds"], rows)
 
 
-def search(bench, size):
-    """Articles of sentences drawn from the labelled ones. One in 2,000 holds the words."""
-    chance, now = random.Random(0), datetime.now(UTC)
+@cache
+def sentences():
     texts = (sample.text for sample in _samples(100) if re.search("[一-鿿]{9}", sample.text))
-    sentences = [each[:80] for text in texts for each in text.split("。") if "宁德" not in each]
+    return [each[:80] for text in texts for each in text.split("。") if "宁德" not in each]
+
+
+def made_up_article(number, chance, ending, seen):
+    """A record of 25 sentences that are drawn from the labelled articles."""
+    text = "。".join(chance.choices(sentences(), k=25)) + ending
+    fields = {"title": f"第{number}篇", "text": text, "first_seen": seen}
+    return {"_id": f"a.test/{number}", "url": f"https://a.test/{number}", **fields}
+
+
+def search(bench, size):
+    """One article in 2,000 holds the words."""
+    chance, now = random.Random(0), datetime.now(UTC)
 
     def article(n):
-        text = "。".join(chance.choices(sentences, k=25)) + "宁德时代的电池" * (n % 2000 == 0)
-        fields = {"title": f"第{n}篇", "text": text, "first_seen": now - timedelta(seconds=n)}
-        return {"_id": f"a.test/{n}", "url": f"https://a.test/{n}", **fields}
+        ending = "宁德时代的电池" * (n % 2000 == 0)
+        return made_up_article(n, chance, ending, now - timedelta(seconds=n))
 
     with bench.trial() as (project, _):
         for some in chunks(map(article, range(size.articles)), 2000):

@@ -15,7 +15,6 @@ from albumcrawl.engine.storage.archive import Raw
 from albumcrawl.errors import Postponed, Skipped
 from albumcrawl.utils import urls
 
-
 _environment_proxies = cache(getproxies)
 
 

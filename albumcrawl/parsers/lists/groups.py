@@ -51,7 +51,8 @@ def find(page: Page, left_out: frozenset[str]) -> Iterator[list[Branch]]:
         for siblings in alike.values():
             if rows := [each for each in siblings if each.may_be_a_row]:
                 yield rows
-            yield from _across(siblings)
+            if len(siblings) > 1:
+                yield from _across(siblings)
 
 
 def place(group: list[Branch]) -> int:

@@ -38,7 +38,7 @@ def tokens(text: str) -> str:
     return "".join(map(_token, _PIECE.findall(grams.fold(text))))
 
 
-@lru_cache(maxsize=20_000)
+@lru_cache(maxsize=4096)
 def _token(piece: str) -> str:
     if piece >= "\u3040" and _IS_CJK.match(piece):
         return piece
