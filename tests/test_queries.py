@@ -7,7 +7,7 @@ import pytest
 
 from albumcrawl.errors import BadInput
 from albumcrawl.parsers.times import CHINA
-from albumcrawl.spiders.common.query import Query, text_of
+from albumcrawl.spiders.common.query import Query, Sieve, text_of
 from albumcrawl.utils.words import holds_any
 
 #: Each query, with texts that it matches and texts that it does not.
@@ -25,6 +25,13 @@ QUERIES = {
     "tea or milk": (["milk or tea"], ["tea milk"]),
     '"OR" e-mail': (["e-mail or not"], ["email or not"]),
 }
+
+
+def test_a_sieve_finds_the_same_queries_as_trying_each():
+    queries = {typed: Query.parse(typed) for typed in [*QUERIES, "储能 电站", "能 OR 储能"]}
+    for line in (line for some in QUERIES.values() for lines in some for line in lines):
+        text = text_of({"text": line})
+        assert Sieve(queries).matching(text) == [q for q in queries if queries[q].matches(text)]
 
 
 @pytest.mark.parametrize("typed", QUERIES)

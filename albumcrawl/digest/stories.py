@@ -11,7 +11,7 @@ from albumcrawl.spider import Document, Records
 from albumcrawl.spiders.common import search, stories, wordindex
 from albumcrawl.spiders.common.query import Passage, Query, opening, text_of
 from albumcrawl.spiders.watch import messages, origins
-from albumcrawl.spiders.watch.topics import Topic
+from albumcrawl.spiders.watch.topics import Topic, sieve
 from albumcrawl.utils import urls
 from albumcrawl.utils.batches import chunks
 
@@ -114,7 +114,7 @@ def _articles(records: Records, since: datetime) -> Iterator[Document]:
 def _stories(
     records: Records, articles: Sequence[Document], choice: Choice
 ) -> Iterator[tuple[str, Story]]:
-    led_by = origins.of(records, articles)
+    led_by, wanted = origins.of(records, articles), sieve(choice.topics)
     for article in articles:
         its = led_by[article["_id"]]
         if choice.label and all(origin.source["label"] != choice.label for origin in its):
@@ -122,8 +122,7 @@ def _stories(
         came = its and article["first_seen"] >= choice.since and origins.is_news(article, its)
         if not (came or search.is_since(article, choice.since) or _has_changed(article, choice)):
             continue
-        text = text_of(article) if choice.topics else None
-        topics = [topic for topic in choice.topics if text and topic.query.matches(text)]
+        topics = wanted.matching(text_of(article)) if choice.topics else []
         if topics or choice.takes_others:
             story = _story(article, messages.source_of(article, its), topics, choice.keeps_texts)
             yield article.get("story") or article["_id"], story

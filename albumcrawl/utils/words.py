@@ -37,13 +37,15 @@ def _other_forms() -> dict[str, str]:
 
 
 @cache
-def _squeezing() -> dict[int, str | None]:
-    return {**_plain_forms(), **dict.fromkeys(map(ord, f"{_INVISIBLE}{_SPACES}\r\n"))}
+def _squeezing() -> str:
+    """What each character becomes, by its number. `translate` is slower with a dictionary."""
+    forms = _plain_forms() | dict.fromkeys(map(ord, f"{_INVISIBLE}{_SPACES}\r\n"), " ")
+    return "".join(forms.get(number, chr(number)) for number in range(2**16))
 
 
 def squeeze(text: str) -> str:
     """The text in its plainest form, with no spaces. It holds all its words' squeezed forms."""
-    return text.lower().translate(_squeezing())
+    return text.lower().translate(_squeezing()).replace(" ", "")
 
 
 class Word:
@@ -84,10 +86,10 @@ class Text:
 
     def __init__(self, *parts: str | None) -> None:
         self._text = "\n".join(filter(None, parts))
-        self._squeezed = squeeze(self._text)
+        self.squeezed = squeeze(self._text)
 
     def __contains__(self, word: Word) -> bool:
-        return word.squeezed in self._squeezed and word.regex.search(self._text) is not None
+        return word.squeezed in self.squeezed and word.regex.search(self._text) is not None
 
 
 def unwrapped(text: str | None) -> str:

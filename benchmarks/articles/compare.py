@@ -1,4 +1,4 @@
-"""The table of our extractor beside trafilatura and magic-html. Ours is cross-validated by site."""
+"""The table of our extractor beside three others. Ours is cross-validated by site."""
 
 import time
 from contextlib import suppress
@@ -42,6 +42,16 @@ def by_magic_html(sample, _models):
     return None
 
 
+def by_resiliparse(sample, _models):
+    from resiliparse.extract.html2text import extract_plain_text
+
+    text = extract_plain_text(sample.body, main_content=True, list_bullets=False, alt_texts=False)
+    return Answer(text) if text else None
+
+
+PEERS = {"trafilatura": by_trafilatura, "magic-html": by_magic_html, "Resiliparse": by_resiliparse}
+
+
 def column(extract, parts):
     """`parts` are (models, samples) pairs. Returns the figures for single pages and for sites."""
     results, seconds = [], 0
@@ -59,7 +69,7 @@ def column(extract, parts):
 def table(samples, folds):
     fitted = [(fit.fit(others), own) for others, own in corpus.folds(samples, folds)]
     columns = {"albumcrawl": column(ours, fitted)}
-    for name, extract in (("trafilatura", by_trafilatura), ("magic-html", by_magic_html)):
+    for name, extract in PEERS.items():
         try:
             columns[name] = column(extract, [(None, samples)])
         except ImportError:

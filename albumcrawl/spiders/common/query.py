@@ -1,10 +1,10 @@
 """The query language of `search` and topics, and the passage of an article that answers a query."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Generic, NamedTuple, Self, TypeVar
 
 from albumcrawl.errors import BadInput
 from albumcrawl.spider import Document
@@ -22,6 +22,7 @@ _NOT_OURS = {
     "-": "Write - right before the word to leave out",
     "(": "Leave the brackets out: OR binds tighter than a space",
 }
+Owner = TypeVar("Owner")
 
 
 class Passage(NamedTuple):
@@ -99,6 +100,25 @@ class Query:
         best = max(sentences, key=lambda each: len(set(self.marks.findall(each))), default="")
         match = self.marks.search(best) if len(best) > MAX_SENTENCE else None
         return Passage(_cut(best, max(0, match.start() - MAX_SENTENCE // 3) if match else 0), file)
+
+
+class Sieve(Generic[Owner]):
+    """Finds which of many queries a text matches, in one pass over it."""
+
+    def __init__(self, queries: Mapping[Owner, Query]) -> None:
+        from ahocorasick_rs import AhoCorasick
+
+        self._queries = list(queries.items())
+        # A query is looked at only if the text has a word of its first group.
+        words = [(n, word) for n, query in enumerate(queries.values()) for word in query.groups[0]]
+        self._numbers = [number for number, _ in words]
+        self._finder = AhoCorasick([word.squeezed for _, word in words])
+
+    def matching(self, text: Text) -> list[Owner]:
+        """The owners of those queries, in their order."""
+        found = self._finder.find_matches_as_indexes(text.squeezed, overlapping=True)
+        likely = (self._queries[n] for n in sorted({self._numbers[word] for word, _, _ in found}))
+        return [owner for owner, query in likely if query.matches(text)]
 
 
 def opening(article: Document) -> Passage:

@@ -134,8 +134,8 @@ def _telling(word: str) -> list[int]:
     return sorted(_grams(word), key=lambda gram: (gram < 2**24, gram % 251))[:GRAMS_A_WORD]
 
 
-def _checksum(article: Document) -> int:
-    return crc32(f"{moment(article)}{_content(article)}".encode(errors="replace"))
+def _checksum(article: Document, content: str) -> int:
+    return crc32(f"{moment(article)}{content}".encode(errors="replace"))
 
 
 def _forget_changed(records: Records, keys: Sequence[str]) -> None:
@@ -152,7 +152,8 @@ def _forget_changed(records: Records, keys: Sequence[str]) -> None:
         ({"_id": article["_id"]}, {"$unset": {SLOT: ""}})
         for block, articles in by_block.items()
         for article in articles
-        if block not in checks or checks[block][article[SLOT] % COLUMNS] != _checksum(article)
+        if block not in checks
+        or checks[block][article[SLOT] % COLUMNS] != _checksum(article, _content(article))
     ]
     records.update("articles", changes)
 
@@ -174,10 +175,10 @@ def _add_block(records: Records, query: Document) -> int:
     first, second = PRIMES
     claimed = {SLOT: {"$gte": block * COLUMNS, "$lt": (block + 1) * COLUMNS}}
     for article in records.find("articles", claimed, [SLOT, *FIELDS], batch_size=100):
-        column = article[SLOT] % COLUMNS
-        moments[column], checks[column] = moment(article), _checksum(article)
+        column, content = article[SLOT] % COLUMNS, _content(article)
+        moments[column], checks[column] = moment(article), _checksum(article, content)
         bit, cells = 1 << column % 8, matrix[column // 8 :: ROW_BYTES]
-        for gram in _grams(_content(article)):
+        for gram in _grams(content):
             cells[gram % first] |= bit
             cells[gram % second] |= bit
         matrix[column // 8 :: ROW_BYTES] = cells

@@ -69,12 +69,12 @@ def _match(records: Records, keys: Sequence[str]) -> None:
 
 def _matching(records: Records, keys: Sequence[str]) -> Iterator[tuple[Document, Topic]]:
     """The topics are read anew, as one may have been added just before these articles came."""
-    all_topics, query = topics.stored(records), {"_id": {"$in": keys}}
+    sieve, query = topics.sieve(topics.stored(records)), {"_id": {"$in": keys}}
     for article in records.find(Article.collection, query, _FIELDS, batch_size=20):
         text = text_of(article)
         article |= {"text": None, "attachments": None}  # a batch of them may be large
-        for topic in all_topics:
-            if topic.added <= article["first_seen"] and topic.query.matches(text):
+        for topic in sieve.matching(text):
+            if topic.added <= article["first_seen"]:
                 yield article, topic
 
 

@@ -12,7 +12,7 @@ from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
 
 from albumcrawl.errors import BadInput
 from albumcrawl.spider import Records
-from albumcrawl.spiders.common.query import Query
+from albumcrawl.spiders.common.query import Query, Sieve
 
 COLLECTION, DEFAULT_SETTING = "topics", "ALERT_URL"
 MAX_NAME = 40
@@ -49,6 +49,10 @@ def stored(records: Records) -> list[Topic]:
         )
         for t in records.find(COLLECTION, sort=[("first_seen", 1), ("_id", 1)])
     ]
+
+
+def sieve(some: Sequence[Topic]) -> Sieve[Topic]:
+    return Sieve({topic: topic.query for topic in some})
 
 
 def named(records: Records, names: Sequence[str]) -> list[Topic]:
