@@ -22,16 +22,18 @@ from tests.web.press import Post, Press
 ROWS_A_COLUMN, TOPICS = 5000, 100
 
 
-def _timed(project, *command):
+def _timed(project, *command, until=lambda: False):
     """Its seconds, with its start-up, and the peak MB of it and its child processes."""
     began, run, peak = time.monotonic(), project.start(*command), 0
     process = psutil.Process(run.pid)
-    while run.poll() is None:
+    while run.poll() is None and not until():
         with suppress(psutil.NoSuchProcess):
             family = [process, *process.children(recursive=True)]
             peak = max(peak, sum(each.memory_info().rss for each in family))
         time.sleep(0.05)
     seconds = time.monotonic() - began
+    if run.poll() is None:
+        run.terminate()
     run.finish()
     return f"{seconds:.1f} s, {peak / 10**6:.0f} MB"
 
@@ -88,6 +90,11 @@ def _watching(project, web, count):
         site.publish(Post(3 * count + n))
     yield "A later round", "sources, of which a tenth changed", _timed(project, *watch)
     assert project.count("articles") == 3 * count + len(busy)
+    project.db.watched.update_many({}, {"$set": {"next": (now := datetime.now(UTC))}})
+    cost = _timed(
+        project, "crawl", "watch", until=lambda: not project.db.watched.find_one({"next": now})
+    )
+    yield "A round of a watch that stays", "unchanged sources, all due", cost
 
 
 def _reading(project, web, count):

@@ -48,6 +48,8 @@ class Seeds:
         self._holdings, self._lifetime = holdings, lifetime
         self._reader: asyncio.Task[None] | None = None
         self._repeats = Counter[bytes]()
+        #: How many the latest reading has given.
+        self.count = 0
         #: Seeds that may share objects. They wait until `start()` does, to be looked at together.
         self._together: list[Links | Request] = []
 
@@ -74,6 +76,7 @@ class Seeds:
     async def _read(self) -> None:
         holdings = self._holdings
         self._repeats, self._together, self._sites.sources = Counter(), [], {}
+        self.count = 0
         try:
             seeds = await self._crawler.engine.scraper.spidermw.process_start()
             assert seeds
@@ -102,6 +105,7 @@ class Seeds:
 
     def _take(self, seed: Links | Request) -> None:
         self._together.append(seed)
+        self.count += 1
         if len(self._together) == 1 and self._intake.stands_alone(seed):
             self.hand_over()
 

@@ -5,8 +5,9 @@ import time
 from albumcrawl.engine.frontier.lease import Batch
 from albumcrawl.engine.run.loop import Loop
 
-#: How often the spider is asked for the seeds that are due.
-SEED_SECONDS = 0.5
+#: How often the spider is asked for the seeds that are due. It gives a backlog again each time,
+#: so the wait grows with that.
+SEED_SECONDS, SECONDS_A_SEED = 0.5, 0.002
 #: A pass ends when its work is done, but lasts so many seconds at least and at most.
 SHORTEST_PASS, LONGEST_PASS = 1, 120
 #: The wait after a run has failed.
@@ -20,7 +21,7 @@ class StayingLoop(Loop):
     """
 
     async def _run_pass(self) -> None:
-        lifetime, next_seeds, has_worked = self.lifetime, 0.0, False
+        lifetime, last_seeds, has_worked = self.lifetime, 0.0, False
         await self._join(after=None if lifetime.run.is_first else self._pass_id)
         while not lifetime.is_run_ending:
             self.seeds.hand_over()
@@ -34,8 +35,9 @@ class StayingLoop(Loop):
                 await self._join(after=self._pass_id)
             else:
                 has_worked |= bool(batch.leases)
-                if time.monotonic() >= next_seeds and not self.seeds.are_coming:
-                    next_seeds = time.monotonic() + SEED_SECONDS
+                wait = max(SEED_SECONDS, SECONDS_A_SEED * self.seeds.count)
+                if time.monotonic() >= last_seeds + wait and not self.seeds.are_coming:
+                    last_seeds = time.monotonic()
                     await self.seeds.read()
                 await self.turns.rest_after(batch)
 
