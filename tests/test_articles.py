@@ -75,6 +75,8 @@ def test_a_page_that_is_no_article_is_skipped(body):
 def test_absurd_nesting_is_refused_and_other_huge_pages_are_read_whole():
     with pytest.raises(Skipped, match="nested too deeply"):
         parse(HUGE_PAGES["100 KB of `<div/>`"])
+    nested = article_page("标题").replace("<p>", "<table><td>" * 3000 + "<p>", 1)
+    assert parse(nested).title == "标题"
     assert "的" * 100_000 in parse(HUGE_PAGES["One character, 100,000 times"]).text
     assert parse(HUGE_PAGES["A table of 20,000 rows"]).text.count("行 ") == 20_000
 

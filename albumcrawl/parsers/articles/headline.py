@@ -137,7 +137,7 @@ def _shown(page: Page, known: str) -> Iterator[tuple[str, Headline]]:
     blocks, before = page.layout.blocks, page.mass_before
     core = next(iter(page.densest), page.layout.root)
     first = next((i for i in range(core.start, core.end) if blocks[i].prose > 60), core.start)
-    count = 0
+    around, count = list(core.lineage()), 0
     for index in sorted(range(min(len(blocks), first + 150)), key=lambda i: abs(i - first)):
         block = blocks[index]
         is_near, tag = -25 < index - first < 3, block.box.tag
@@ -163,7 +163,7 @@ def _shown(page: Page, known: str) -> Iterator[tuple[str, Headline]]:
             "blocks to text": log1p(abs(first - index)),
             "is after text": index >= first,
             "text passed": before[index] / (before[-1] + 1),
-            "boxes to text": next(n for n, b in enumerate(core.lineage(10**4)) if b.holds(index)),
+            "boxes to text": next((n for n, b in enumerate(around) if b.holds(index)), len(around)),
             "date follows": next((1 / n for n, b in enumerate(following, 1) if b.is_dated), 0),
             "is dated": block.is_dated,
             "links follow": sum(other.linked > 0.8 for other in following),

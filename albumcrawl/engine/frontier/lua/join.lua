@@ -20,7 +20,8 @@ end
 if args.starting or repeating then call('UNLINK', prefix .. 'halted') end
 if fresh then
   call('UNLINK', prefix .. 'dead', prefix .. 'ranks')
-  if now - (call('HGET', state, 'robots_since') or 0) > args.robots_ms then
+  -- Only where no worker is live: one that has a file in memory would not share its delay again.
+  if not repeating and now - (call('HGET', state, 'robots_since') or 0) > args.robots_ms then
     call('UNLINK', prefix .. 'robots', prefix .. 'delays')
     call('HSET', state, 'robots_since', now)
   end
