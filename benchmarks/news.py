@@ -74,6 +74,8 @@ def _second_pass(bench, size, folder, watched=None):
         sites = [Press(web, f"site{n}.test") for n in range(size.feeds)]
         for n, site in enumerate(sites):
             site.backlog(range(n * ROWS, n * ROWS + ROWS))
+            for post in site.posts.values():
+                post.entry = {"category": "财经", "description": f"<p>{post.paragraphs[0]}</p>"}
         file = Path(project.env["ALBUMCRAWL_HOME"], "sources.txt")
         file.write_text("\n".join(getattr(site, watched or "feed") for site in sites))
         module = ["scrapy.cmdline", "crawl", "rss_articles", "-a", f"feeds={file}"]

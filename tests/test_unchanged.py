@@ -62,6 +62,25 @@ def test_an_unchanged_feed_is_read_again_for_a_new_since(project, web):
     assert project.count("articles") == 10
 
 
+def test_a_worker_that_dies_before_it_has_queued_a_feeds_links_loses_none(project, web):
+    site = Press(web, "a.test")
+    site.backlog(range(5))
+    site.delay = 2
+    run = project.start_crawl("rss_articles", feeds=site.feed)
+    wait_for(lambda: web.fetched("/feed.xml"))
+    project.redis.client_pause(60_000, all=False)
+    try:
+        wait_for(lambda: project.count("copies"))
+        run.kill()
+        run.wait()
+    finally:
+        project.redis.client_unpause()
+    project.redis.flushall()
+    site.delay = 0
+    project.crawl("rss_articles", feeds=site.feed)
+    assert project.count("pages", reason="unchanged") == 1 and project.count("articles") == 5
+
+
 def test_a_walk_that_was_cut_short_goes_on_though_its_first_page_is_unchanged(project, web):
     site = Press(web, "a.test")
     site.backlog(range(25))
