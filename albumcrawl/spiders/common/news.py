@@ -53,6 +53,8 @@ def lead_of(title: str | None, published: str | None = None, *rest: Any) -> Lead
 class NewsSpider(FrontierSpider):
     """A long article travels on in the link to its next page, and the last page stores it."""
 
+    _notices: Notices | None = None
+
     def article(self, response: Response, lead: Lead, **tags: Any) -> Values:
         """The page's article, or a link to more of it. `tags` are its keywords or categories.
 
@@ -78,9 +80,9 @@ class NewsSpider(FrontierSpider):
     async def _if_no_notice(
         self, response: Response, found: Article, lead: str | None, agrees: bool
     ) -> Values:
-        notices = Notices(self.notes, self._records, self.pass_id)
-        asked = responses.asked_url(response)
-        trust = await notices.trust(found, lead, agrees, asked)
+        if not self._notices or self._notices.pass_id != self.pass_id:
+            self._notices = Notices(self.notes, self._records, self.pass_id)
+        trust = await self._notices.trust(found, lead, agrees, responses.asked_url(response))
         if trust is Trust.IF_REPEATED and not self.is_wanted(found):
             raise NoItem(UNPROVEN)
         for value in self._go_on(response, found, None):

@@ -18,6 +18,7 @@ from albumcrawl.parsers.articles import leads
 from albumcrawl.parsers.articles.items import SAME, Article, is_an_edit
 from albumcrawl.spider import Document, Notes, Records
 from albumcrawl.utils import grams, urls
+from albumcrawl.utils.batches import Together
 
 NOTICE = "the site's notice: links with other words lead to the same text"
 ANOTHER_PAGE = "another page in the article's place"
@@ -53,7 +54,8 @@ class Notices:
 
     def __init__(self, notes: Notes, records: Records | None, pass_id: str) -> None:
         """`records` is None where there is no database, as in `scrapy parse`."""
-        self._notes, self._records, self._pass_id = notes, records, pass_id
+        self._notes, self._records, self.pass_id = notes, records, pass_id
+        self._lookups = Together[str, Document](lambda keys: asyncio.to_thread(self._stored, keys))
 
     async def trust(self, article: Article, lead: str | None, agrees: bool, asked: str) -> Trust:
         """How far to trust the article at the address `asked`. Raises `NoItem` if not at all."""
@@ -62,7 +64,7 @@ class Notices:
         if agrees:
             await self._notes.add("agreed", [whole])
             return Trust.FULL
-        stored = await asyncio.to_thread(self._stored, article)
+        stored = await self._lookups.ask(article.key)
         has_lead = leads.is_a_lead(lead)
         sighting = Sighting(
             article.aliases[0] if article.aliases else identity(asked),
@@ -78,14 +80,21 @@ class Notices:
             return Trust.FULL
         return Trust.IF_REPEATED if has_lead or leads.is_slight(article) else Trust.FOR_NOW
 
-    def _stored(self, article: Article) -> Document:
-        query = {"$or": [{"_id": article.key}, {"aliases": article.key}]}
-        fields = ["text", "parts", "is_partial", "last_seen"]
-        return next(self._records.find("articles", query, fields), {}) if self._records else {}
+    def _stored(self, keys: list[str]) -> list[Document]:
+        """The record at each address, or else one that has it as an alias. Empty if none has."""
+        query = {"$or": [{"_id": {"$in": keys}}, {"aliases": {"$in": keys}}]}
+        fields = ["text", "parts", "is_partial", "last_seen", "aliases"]
+        known: dict[str, Document] = {}
+        for found in self._records.find("articles", query, fields) if self._records else ():
+            aliases = found.get("aliases") or ()
+            for key in keys:
+                if key == found["_id"] or (key in aliases and key not in known):
+                    known[key] = found
+        return [known.get(key, {}) for key in keys]
 
     @property
     def _pass_began(self) -> datetime:
-        return datetime.fromisoformat(self._pass_id) if self._pass_id else datetime.now(UTC)
+        return datetime.fromisoformat(self.pass_id) if self.pass_id else datetime.now(UTC)
 
     def _is_established(self, stored: Document) -> bool:
         """Whether a page gave this record before this pass began."""
@@ -120,9 +129,9 @@ class Notices:
             return
         key, text = {"_id": stored["_id"]}, digest(article.text)
         proposal = next(self._records.find(PROPOSALS, key | {"text": text}), None)
-        if proposal and proposal["pass"] != self._pass_id:
+        if proposal and proposal["pass"] != self.pass_id:
             return
-        change = {"$set": {"text": text, "pass": self._pass_id}}
+        change = {"$set": {"text": text, "pass": self.pass_id}}
         self._records.update(PROPOSALS, [(key, change)], upsert=True)
         raise NoItem(ANOTHER_PAGE)
 
