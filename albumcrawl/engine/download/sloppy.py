@@ -5,7 +5,7 @@ from typing import Any
 
 import aiohttp
 from scrapy import Request
-from scrapy.core.downloader.handlers.http11 import HTTP11DownloadHandler, TunnelError
+from scrapy.core.downloader.handlers.base import BaseDownloadHandler
 from scrapy.crawler import Crawler
 from scrapy.exceptions import DownloadFailedError, DownloadTimeoutError
 from scrapy.http import Response
@@ -42,7 +42,10 @@ class SloppyServers:
         self._origins: LocalCache[str, bool] = LocalCache(MAX_SERVERS)
 
     @cached_property
-    def _handler(self) -> HTTP11DownloadHandler:
+    def _handler(self) -> BaseDownloadHandler:
+        """Few crawls need it, and its import would be a sixth of each start."""
+        from scrapy.core.downloader.handlers.http11 import HTTP11DownloadHandler
+
         return build_from_crawler(HTTP11DownloadHandler, self._crawler)
 
     @cached_property
@@ -66,6 +69,8 @@ class SloppyServers:
         return request.method in ("GET", "HEAD")  # any other waits for its retry
 
     async def download(self, request: Request, may_be_private: bool) -> Response:
+        from scrapy.core.downloader.handlers.http11 import TunnelError
+
         if not may_be_private:
             host = urls.hostname(request.url)
             first, *_ = await self._pools.resolver(may_be_private).resolve(host)
