@@ -20,7 +20,7 @@ def unite(records: Records, articles: Sequence[Article]) -> None:
     if not (names := list({name for each in articles for name in (each.key, *each.aliases)})):
         return
     fields, limit = ["url", "title", "text", "aliases"], MAX_COMPARED * len(articles)
-    query = {"$or": [{"_id": {"$in": names}}, {"aliases": {"$in": names}}]}
+    query = _at_any(names)
     known = {found["_id"]: found for found in records.find("articles", query, fields, limit=limit)}
     for article in articles:
         if stored := known.get(article.key):
@@ -34,6 +34,21 @@ def unite(records: Records, articles: Sequence[Article]) -> None:
         # Later articles of this batch may be the same one again.
         aliases = [*_aliases(known.get(article.key, {})), *article.aliases]
         known[article.key] = article.document() | {"_id": article.key, "aliases": aliases}
+
+
+def stored_at(records: Records | None, keys: list[str]) -> list[Document]:
+    """The record at each address, or else one that has it as an alias. Empty if none has."""
+    fields = ["text", "parts", "is_partial", "last_seen", "aliases"]
+    known: dict[str, Document] = {}
+    for found in records.find("articles", _at_any(keys), fields) if records else ():
+        for key in keys:
+            if key == found["_id"] or (key in _aliases(found) and key not in known):
+                known[key] = found
+    return [known.get(key, {}) for key in keys]
+
+
+def _at_any(names: list[str]) -> Document:
+    return {"$or": [{"_id": {"$in": names}}, {"aliases": {"$in": names}}]}
 
 
 def _take_address(article: Article, stored: Document) -> None:

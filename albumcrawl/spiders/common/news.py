@@ -1,9 +1,11 @@
 """The base of the spiders that store articles."""
 
+import asyncio
 import re
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from scrapy.http import Response
@@ -20,6 +22,7 @@ from albumcrawl.spider import Document, FrontierSpider, Records
 from albumcrawl.spiders.common import aliases, files, removals, stories, wordindex
 from albumcrawl.spiders.common.notices import Notices, Trust
 from albumcrawl.utils import responses
+from albumcrawl.utils.batches import Together
 from albumcrawl.utils.words import holds_any
 
 if TYPE_CHECKING:
@@ -53,8 +56,6 @@ def lead_of(title: str | None, published: str | None = None, *rest: Any) -> Lead
 class NewsSpider(FrontierSpider):
     """A long article travels on in the link to its next page, and the last page stores it."""
 
-    _notices: Notices | None = None
-
     def article(self, response: Response, lead: Lead, **tags: Any) -> Values:
         """The page's article, or a link to more of it. `tags` are its keywords or categories.
 
@@ -77,12 +78,16 @@ class NewsSpider(FrontierSpider):
             response, found, lead.title, leads.agrees(found, page, lead.title)
         )
 
+    @cached_property
+    def _lookups(self) -> Together[str, Document]:
+        return Together(lambda keys: asyncio.to_thread(aliases.stored_at, self._records, keys))
+
     async def _if_no_notice(
         self, response: Response, found: Article, lead: str | None, agrees: bool
     ) -> Values:
-        if not self._notices or self._notices.pass_id != self.pass_id:
-            self._notices = Notices(self.notes, self._records, self.pass_id)
-        trust = await self._notices.trust(found, lead, agrees, responses.asked_url(response))
+        notices = Notices(self.notes, self._records, self.pass_id, self._lookups)
+        asked = responses.asked_url(response)
+        trust = await notices.trust(found, lead, agrees, asked)
         if trust is Trust.IF_REPEATED and not self.is_wanted(found):
             raise NoItem(UNPROVEN)
         for value in self._go_on(response, found, None):

@@ -52,10 +52,12 @@ class Sighting(NamedTuple):
 class Notices:
     """What the pages of one pass show together. All its workers share the notes."""
 
-    def __init__(self, notes: Notes, records: Records | None, pass_id: str) -> None:
-        """`records` is None where there is no database, as in `scrapy parse`."""
-        self._notes, self._records, self.pass_id = notes, records, pass_id
-        self._lookups = Together[str, Document](lambda keys: asyncio.to_thread(self._stored, keys))
+    def __init__(
+        self, notes: Notes, records: Records | None, pass_id: str, lookups: Together[str, Document]
+    ) -> None:
+        """`records` is None where there is no database. `lookups` gives the record at a key."""
+        self._notes, self._records, self._pass_id = notes, records, pass_id
+        self._lookups = lookups
 
     async def trust(self, article: Article, lead: str | None, agrees: bool, asked: str) -> Trust:
         """How far to trust the article at the address `asked`. Raises `NoItem` if not at all."""
@@ -80,21 +82,9 @@ class Notices:
             return Trust.FULL
         return Trust.IF_REPEATED if has_lead or leads.is_slight(article) else Trust.FOR_NOW
 
-    def _stored(self, keys: list[str]) -> list[Document]:
-        """The record at each address, or else one that has it as an alias. Empty if none has."""
-        query = {"$or": [{"_id": {"$in": keys}}, {"aliases": {"$in": keys}}]}
-        fields = ["text", "parts", "is_partial", "last_seen", "aliases"]
-        known: dict[str, Document] = {}
-        for found in self._records.find("articles", query, fields) if self._records else ():
-            aliases = found.get("aliases") or ()
-            for key in keys:
-                if key == found["_id"] or (key in aliases and key not in known):
-                    known[key] = found
-        return [known.get(key, {}) for key in keys]
-
     @property
     def _pass_began(self) -> datetime:
-        return datetime.fromisoformat(self.pass_id) if self.pass_id else datetime.now(UTC)
+        return datetime.fromisoformat(self._pass_id) if self._pass_id else datetime.now(UTC)
 
     def _is_established(self, stored: Document) -> bool:
         """Whether a page gave this record before this pass began."""
@@ -129,9 +119,9 @@ class Notices:
             return
         key, text = {"_id": stored["_id"]}, digest(article.text)
         proposal = next(self._records.find(PROPOSALS, key | {"text": text}), None)
-        if proposal and proposal["pass"] != self.pass_id:
+        if proposal and proposal["pass"] != self._pass_id:
             return
-        change = {"$set": {"text": text, "pass": self.pass_id}}
+        change = {"$set": {"text": text, "pass": self._pass_id}}
         self._records.update(PROPOSALS, [(key, change)], upsert=True)
         raise NoItem(ANOTHER_PAGE)
 
